@@ -1,0 +1,56 @@
+"""Read, compare, specialize, print and format TVMScript, without TVM."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from tvmscript_lite import ir
+    from tvmscript_lite.api import load, parse
+    from tvmscript_lite.diagnostics import Diagnostic, ScriptError, ScriptWarning
+    from tvmscript_lite.diff import Difference, assert_structural_equal, differences
+    from tvmscript_lite.fmt import format_source
+    from tvmscript_lite.ir import IRModule, PrimFunc, structural_equal, structural_hash
+    from tvmscript_lite.specialization import specialize
+
+# Each name is imported on first use, so that a command pays only for what it needs.
+_HOMES = {
+    "api": ["load", "parse"],
+    "diagnostics": ["Diagnostic", "ScriptError", "ScriptWarning"],
+    "diff": ["Difference", "assert_structural_equal", "differences"],
+    "fmt": ["format_source"],
+    "ir": ["IRModule", "PrimFunc", "ir", "structural_equal", "structural_hash"],
+    "specialization": ["specialize"],
+}
+
+__all__ = [
+    "Diagnostic",
+    "Difference",
+    "IRModule",
+    "PrimFunc",
+    "ScriptError",
+    "ScriptWarning",
+    "assert_structural_equal",
+    "differences",
+    "format_source",
+    "ir",
+    "load",
+    "parse",
+    "specialize",
+    "structural_equal",
+    "structural_hash",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            module = import_module(f"{__name__}.{home}")
+            globals()[name] = value = module if name == home else getattr(module, name)
+            return value
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

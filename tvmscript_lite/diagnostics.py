@@ -1,0 +1,103 @@
+"""What we say about a faulty input, and the exception that carries it."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tvmscript_lite.source import Span
+
+_EXCERPT_WIDTH = 120
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Diagnostic(NamedTuple):
+    """One message about the input. `code` names its kind and never changes."""
+
+    message: str
+    span: Span | None = None
+    hint: str = ""
+    code: str = "invalid"
+
+    def __str__(self) -> str:
+        lines = [f"{self.span}: {self.message}" if self.span else self.message]
+        if self.span:
+            lines += ["    " + line for line in excerpt(self.span)]
+        if self.hint:
+            lines.append(f"    hint: {self.hint}")
+        return inert("\n".join(lines))
+
+
+class ScriptError(ValueError):
+    """A fault in the input. `diagnostics` holds at least one entry."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+    def at(self, span: Span | None) -> "ScriptError":
+        """This error, with `span` wherever it has none yet."""
+        if all(diagnostic.span for diagnostic in self.diagnostics):
+            return self
+        return ScriptError(*[d if d.span else d._replace(span=span) for d in self.diagnostics])
+
+
+class ScriptWarning(UserWarning):
+    """A script was read, but perhaps not as its author meant it."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(diagnostic)
+        self.diagnostic = diagnostic
+
+
+def error(
+    message: str, span: Span | None = None, *, hint: str = "", code: str = "invalid"
+) -> ScriptError:
+    """An error of one diagnostic. Code that knows no position leaves the span to its caller."""
+    return ScriptError(Diagnostic(message, span, hint, code))
+
+
+def closest(word: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:
+    """The known name that `word` is most likely a slip for."""
+    from difflib import get_close_matches
+
+    by_lowercase = {name.lower(): name for name in sorted(known)}
+    found = get_close_matches(word.lower(), by_lowercase, n=1, cutoff=cutoff)
+    return by_lowercase[found[0]] if found else None
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    match = closest(word, known)
+    return f"did you mean `{match}`?" if match else ""
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"
+
+
+def inert(text: str) -> str:
+    """Text from a script, with nothing left that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def excerpt(span: Span) -> tuple[str, str]:
+    """The first line of a span, cut to a readable width, and the carets to put under it."""
+    text = span.source.text
+    start, end = span.source.line_around(span.start)
+    start += len(lead := text[start : span.start]) - len(lead.lstrip())
+    before = after = ""
+    if end - start > _EXCERPT_WIDTH and span.start - start > _EXCERPT_WIDTH // 2:
+        start, before = span.start - _EXCERPT_WIDTH // 2, "..."
+    if end - start > _EXCERPT_WIDTH:
+        end, after = start + _EXCERPT_WIDTH, "..."
+    line = before + text[start:end].replace("\t", " ").rstrip() + after
+    padding = len(before) + _width(text[start : span.start])
+    return line, " " * padding + "^" * max(1, _width(text[span.start : min(span.end, end)]))
+
+
+def _width(text: str) -> int:
+    from unicodedata import east_asian_width
+
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)

@@ -1,0 +1,59 @@
+"""How large an input may be, and room on the stack for the largest."""
+
+import sys
+from _thread import allocate_lock
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+BRACKET_DEPTH = 200  # Python's own limit.
+INDENT_DEPTH = 100  # Python's own limit.
+STATEMENT_TOKENS = 500_000
+INTEGER_BITS = 4096
+SEQUENCE_LENGTH = 1_000_000
+EVALUATION_STEPS = 200_000
+EXPANSION_DEPTH = 64
+
+# A sum nests as deep as it is long. Calls from Python to Python use no C stack, so only this
+# counter stands in the way. Recursive code must therefore not recurse through `map`, generators or
+# other callbacks from C: it uses loops and list comprehensions.
+_RECURSION_LIMIT = 5_000_000
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+class _Headroom:
+    """Raises the recursion limit while any thread is inside."""
+
+    def __init__(self) -> None:
+        self._lock = allocate_lock()
+        self._users = 0
+        self._previous = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._previous = sys.getrecursionlimit()
+                sys.setrecursionlimit(max(self._previous, _RECURSION_LIMIT))
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                sys.setrecursionlimit(self._previous)
+
+
+_headroom = _Headroom()
+
+
+def deep(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Mark an entry point that recurses over a syntax tree or the IR."""
+
+    @wraps(function)
+    def with_headroom(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        with _headroom:
+            return function(*args, **kwargs)
+
+    return with_headroom

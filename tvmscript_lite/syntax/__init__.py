@@ -1,0 +1,1 @@
+"""From text to a syntax tree: Python's syntax, with no meaning attached."""

@@ -1,0 +1,110 @@
+"""A cheap scan of any Python file: its logical lines, and how they nest.
+
+It never fails, so scripts are found whatever stands around them, log output included.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tvmscript_lite.source import Source, Span
+from tvmscript_lite.syntax.lexer import STRING_BODY
+
+_STRING_OR_COMMENT = re.compile(rf"{STRING_BODY}|#[^\n]*")
+# These cannot continue an expression, so they end whatever a stray bracket opened.
+_FRESH_START = re.compile(r"(?:def|class|import) +\w|from +[\w.]+ +import\b|@[A-Za-z_]\w*\.\w")
+_DEFINITION = re.compile(r"(?:async +)?(def|class)\s+(\w+)")
+
+
+@dataclass(slots=True, eq=False)
+class Line:
+    """A logical line, with the lines indented under it. `code` has no strings or comments."""
+
+    start: int
+    end: int
+    indent: int
+    code: str
+    parent: "Line | None"
+    body: list["Line"]
+    decorators: list["Line"]
+
+    @property
+    def first(self) -> int:
+        """Where the statement starts, decorators included."""
+        return (self.decorators[0] if self.decorators else self).start
+
+    @property
+    def last(self) -> int:
+        """Where the statement ends, body included."""
+        line = self
+        while line.body:
+            line = line.body[-1]
+        return line.end
+
+    def defines(self) -> tuple[str, str] | None:
+        """`def` or `class`, and the name, if this line opens a definition."""
+        match = _DEFINITION.match(self.code)
+        return (match[1], match[2]) if match else None
+
+    def ancestors(self) -> Iterator["Line"]:
+        line = self.parent
+        while line is not None:
+            yield line
+            line = line.parent
+
+
+class Outline:
+    """`root` holds the top-level lines; `decorated`, every definition that has a decorator."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.code = _STRING_OR_COMMENT.sub(_blank, source.text)
+        self.root = Line(0, 0, -1, "", None, [], [])
+        self.decorated: list[Line] = []
+        parent = self.root
+        decorators: list[Line] = []
+        for start, end, indent in _logical_lines(self.code):
+            while indent <= parent.indent and parent.parent is not None:
+                parent = parent.parent
+            line = Line(start, end, indent, self.code[start:end], parent, [], [])
+            if line.code[0] == "@":
+                decorators.append(line)
+                continue
+            if decorators:
+                line.decorators, decorators = decorators, []
+                self.decorated.append(line)
+            parent.body.append(line)
+            parent = line
+        if decorators:  # Nothing follows them; the parser will say so.
+            end = decorators[-1].end
+            self.decorated.append(Line(end, end, 0, "", self.root, [], decorators))
+
+    def span(self, line: Line) -> Span:
+        """A statement's whole lines, from the margin to the end of its last comment."""
+        around = self.source.line_around
+        return Span(self.source, around(line.first)[0], around(line.last)[1])
+
+
+def _blank(match: re.Match[str]) -> str:
+    text = match[0]
+    return " " * len(text) if text[0] == "#" else f'"{" " * (len(text) - 2)}"'
+
+
+def _logical_lines(code: str) -> Iterator[tuple[int, int, int]]:
+    start = end = indent = depth = offset = 0
+    is_open = continued = False
+    for line in code.split("\n"):
+        if stripped := line.strip(" \t\f"):
+            margin = line.index(stripped[0])
+            if not (continued or depth > 0) or _FRESH_START.match(stripped):
+                if is_open:
+                    yield start, end, indent
+                start, depth, is_open = offset + margin, 0, True
+                indent = len(line[:margin].rpartition("\f")[2].expandtabs())
+            end = offset + margin + len(stripped)
+            count = stripped.count
+            depth += count("(") + count("[") + count("{") - count(")") - count("]") - count("}")
+        continued = stripped.endswith("\\")
+        offset += len(line) + 1
+    if is_open:
+        yield start, end, indent

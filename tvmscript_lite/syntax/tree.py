@@ -1,0 +1,366 @@
+"""The syntax tree. Every node knows the offsets at which its text starts and ends."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar, dataclass_transform
+
+_T = TypeVar("_T")
+
+# Python's precedences, loosest first.
+WALRUS, STARRED, LAMBDA, CONDITIONAL, OR, AND, NOT, COMPARISON = range(8)
+BIT_OR, BIT_XOR, BIT_AND, SHIFT, SUM, PRODUCT, UNARY, POWER, ATOM = range(8, 17)
+
+INFIX_PRECEDENCE = {
+    ":=": WALRUS,
+    "or": OR,
+    "and": AND,
+    **dict.fromkeys(["<", "<=", ">", ">=", "==", "!=", "in", "not in", "is", "is not"], COMPARISON),
+    "|": BIT_OR,
+    "^": BIT_XOR,
+    "&": BIT_AND,
+    **dict.fromkeys(["<<", ">>"], SHIFT),
+    **dict.fromkeys(["+", "-"], SUM),
+    **dict.fromkeys(["*", "/", "//", "%", "@"], PRODUCT),
+    "**": POWER,
+}
+PREFIX_PRECEDENCE = {"*": STARRED, "**": STARRED, "not": NOT, "+": UNARY, "-": UNARY, "~": UNARY}
+
+
+@dataclass_transform(eq_default=False)
+def _node(cls: type[_T]) -> type[_T]:
+    return dataclass(slots=True, eq=False, repr=False)(cls)
+
+
+@_node
+class Node:
+    __match_args__: ClassVar[tuple[str, ...]]
+
+    start: int
+    end: int
+
+
+class Expr(Node):
+    __slots__ = ()
+
+    @property
+    def precedence(self) -> int:
+        return ATOM
+
+
+@_node
+class Token(Node):
+    """A keyword, an operator or a mark of layout. `type` is its terminal in the grammar."""
+
+    text: str
+    type: str
+
+
+@_node
+class Leaf(Expr):
+    """An expression that is a single token."""
+
+    type: ClassVar[str]
+    text: str
+
+
+class Name(Leaf):
+    """A name with all its dotted attributes. `True`, `False`, `None` and `...` are names too."""
+
+    __slots__ = ()
+    type = "NAME"
+
+
+class Number(Leaf):
+    __slots__ = ()
+    type = "NUMBER"
+
+
+class String(Leaf):
+    __slots__ = ()
+    type = "STRING"
+
+
+@_node
+class Concatenation(Expr):
+    parts: list[String]
+
+
+@_node
+class Paren(Expr):
+    inner: Expr
+
+
+@_node
+class Operation(Expr):
+    """An expression that ends in an operand, `right`, which a tighter operator can take over."""
+
+    right: Expr
+
+
+@_node
+class Prefix(Operation):
+    op: str
+
+    @property
+    def precedence(self) -> int:
+        return PREFIX_PRECEDENCE[self.op]
+
+
+@_node
+class Infix(Operation):
+    """A binary operation. `a < b < c` is a comparison whose left side is one, unparenthesized."""
+
+    op: str
+    left: Expr
+
+    @property
+    def precedence(self) -> int:
+        return INFIX_PRECEDENCE[self.op]
+
+
+@_node
+class Conditional(Operation):
+    """`left if test else right`."""
+
+    left: Expr
+    test: Expr
+
+    @property
+    def precedence(self) -> int:
+        return CONDITIONAL
+
+
+@_node
+class Parameter(Node):
+    """`stars` is `*` or `**` for a variadic parameter; the markers `*` and `/` have no name."""
+
+    stars: str
+    name: str
+    annotation: Expr | None
+    default: Expr | None
+
+
+@_node
+class Lambda(Operation):
+    parameters: list[Parameter]
+
+    @property
+    def precedence(self) -> int:
+        return LAMBDA
+
+
+@_node
+class Attribute(Expr):
+    """Attributes, possibly dotted, of something that is not a name."""
+
+    value: Expr
+    name: str
+
+
+@_node
+class Call(Expr):
+    callee: Expr
+    items: list[Expr]
+
+
+@_node
+class Keyword(Expr):
+    name: str
+    value: Expr
+
+
+@_node
+class Subscript(Expr):
+    """`is_tuple` tells `A[i,]` from `A[i]`."""
+
+    value: Expr
+    items: list[Expr]
+    is_tuple: bool
+
+
+@_node
+class Slice(Expr):
+    lower: Expr | None
+    upper: Expr | None
+    step: Expr | None
+
+
+@_node
+class Display(Expr):
+    """A tuple, list, set or dict, by its opening bracket; a bare tuple has none."""
+
+    bracket: str
+    items: list[Expr]
+
+
+@_node
+class Pair(Expr):
+    key: Expr
+    value: Expr
+
+
+@_node
+class Alias(Expr):
+    """`value as target`, in a `with`."""
+
+    value: Expr
+    target: Expr
+
+
+@_node
+class Clause(Node):
+    target: Expr
+    iterable: Expr
+    filters: list[Expr]
+
+
+@_node
+class Comprehension(Expr):
+    """The only item of a display or a call."""
+
+    element: Expr
+    clauses: list[Clause]
+
+
+class Stmt(Node):
+    __slots__ = ()
+
+
+@_node
+class Suite(Node):
+    """An indented body. It starts at the colon, or at the keyword for `else` and `elif`."""
+
+    body: list[Stmt]
+
+
+@_node
+class ExprStmt(Stmt):
+    value: Expr
+
+
+@_node
+class Assign(Stmt):
+    targets: list[Expr]
+    value: Expr
+
+
+@_node
+class AugAssign(Stmt):
+    target: Expr
+    op: str
+    value: Expr
+
+
+@_node
+class AnnAssign(Stmt):
+    target: Expr
+    annotation: Expr
+    value: Expr | None
+
+
+@_node
+class Return(Stmt):
+    value: Expr | None
+
+
+@_node
+class Assert(Stmt):
+    test: Expr
+    message: Expr | None
+
+
+@_node
+class KeywordStmt(Stmt):
+    """`pass`, `break` or `continue`."""
+
+    word: str
+
+
+@_node
+class Verbatim(Stmt):
+    text: str
+
+
+@_node
+class If(Stmt):
+    """An `elif` is an `If` with `is_elif`, alone in the `otherwise` of the one before."""
+
+    test: Expr
+    suite: Suite
+    otherwise: Suite | None
+    is_elif: bool
+
+
+@_node
+class For(Stmt):
+    target: Expr
+    iterable: Expr
+    suite: Suite
+
+
+@_node
+class While(Stmt):
+    test: Expr
+    suite: Suite
+
+
+@_node
+class With(Stmt):
+    items: list[Expr]
+    suite: Suite
+
+
+@_node
+class ParameterList(Node):
+    items: list[Parameter]
+
+
+@_node
+class Definition(Stmt):
+    """It starts at its first decorator; `keyword` is where `def` or `class` stands."""
+
+    decorators: list[Expr]
+    keyword: int
+    name: str
+    suite: Suite
+
+
+@_node
+class FunctionDef(Definition):
+    generics: ParameterList | None
+    parameters: ParameterList
+    returns: Expr | None
+
+
+@_node
+class ClassDef(Definition):
+    bases: list[Expr]
+
+
+def children(node: Node) -> list[Node]:
+    """The nodes directly below, in the order of the text."""
+    found: list[Node] = []
+    for name in node.__match_args__[2:]:
+        value = getattr(node, name)
+        if isinstance(value, Node):
+            found.append(value)
+        elif isinstance(value, list):
+            found += value
+    found.sort(key=lambda child: child.start)
+    return found
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """Every node of a tree, in the order of the text."""
+    stack = [root]
+    while stack:
+        yield (node := stack.pop())
+        if not isinstance(node, Leaf):
+            stack += reversed(children(node))
+
+
+def unwrap(node: Expr) -> Expr:
+    """An expression without the parentheses around it."""
+    while type(node) is Paren:
+        node = node.inner
+    return node
