@@ -1,0 +1,1 @@
+"""Reasoning about integer expressions: simplification, intervals and accessed regions."""

@@ -1,0 +1,126 @@
+"""The least and the greatest value that an integer expression can take, as numbers."""
+
+import operator
+from collections.abc import Callable, Mapping
+from math import inf
+
+from tvmscript_lite import ir
+
+Bounds = tuple[float, float]  # Both included. Each is an exact int, or an infinity.
+UNBOUNDED: Bounds = (-inf, inf)
+INDEX_TYPES = (ir.INT32, ir.INT64)
+
+
+def constant_bounds(expr: ir.Expr, known: Mapping[ir.Var, Bounds]) -> Bounds:
+    """Bounds of an expression, given some of its variables'.
+
+    Like TVM, it takes int32 and int64 arithmetic not to overflow. The other types wrap.
+    """
+    dtype = expr.dtype.element
+    if not dtype.is_integer:
+        return (0, 1) if dtype.kind == "bool" else UNBOUNDED
+    low, high = _unwrapped(expr, known)
+    if dtype in INDEX_TYPES or dtype.limits[0] <= low <= high <= dtype.limits[1]:
+        return low, high
+    return dtype.limits
+
+
+def _unwrapped(expr: ir.Expr, known: Mapping[ir.Var, Bounds]) -> Bounds:
+    match expr:
+        case ir.IntImm(value):
+            return value, value
+        case ir.Var():
+            return known.get(expr, (0, inf) if expr.is_size else UNBOUNDED)
+        case ir.Binary(op, a, b) if op in _RULES:
+            return _RULES[op](constant_bounds(a, known), constant_bounds(b, known))
+        case ir.Cast(dtype, value):
+            low, high = constant_bounds(value, known)
+            widens = value.dtype.kind == dtype.kind and value.dtype.bits <= dtype.bits
+            fits = dtype.element.limits[0] <= low and high <= dtype.element.limits[1]
+            return (low, high) if widens or fits else UNBOUNDED
+        case ir.Select(_, a, b) | ir.Call("if_then_else", (_, ir.Expr() as a, ir.Expr() as b)):
+            first, second = constant_bounds(a, known), constant_bounds(b, known)
+            return min(first[0], second[0]), max(first[1], second[1])
+        case ir.Broadcast(value):
+            return constant_bounds(value, known)
+        case ir.Ramp(base, stride, dtype):
+            steps = (0, inf if dtype.scalable else dtype.lanes - 1)
+            reach = _multiply(constant_bounds(stride, known), steps)
+            return _RULES["Add"](constant_bounds(base, known), reach)
+        case ir.Call("vscale"):
+            return 1, inf
+    return UNBOUNDED
+
+
+def _corners(combine: Callable[[float, float], float], a: Bounds, b: Bounds) -> Bounds:
+    values = [combine(x, y) for x in a for y in b]
+    return min(values), max(values)
+
+
+def _multiply(a: Bounds, b: Bounds) -> Bounds:
+    return _corners(lambda x, y: x * y if x and y else 0, a, b)
+
+
+def _floor_quotient(x: float, y: float) -> float:
+    return x if abs(x) == inf else -(x < 0) if y == inf else x // y
+
+
+def _floor_divide(a: Bounds, b: Bounds) -> Bounds:
+    return _corners(_floor_quotient, a, b) if b[0] > 0 else UNBOUNDED
+
+
+def _floor_modulo(a: Bounds, b: Bounds) -> Bounds:
+    if b[0] <= 0:
+        return UNBOUNDED
+    if a[0] >= 0 and a[1] < b[0]:
+        return a
+    return 0, min(b[1] - 1, a[1] if a[0] >= 0 else inf)
+
+
+def _if_natural(rule: Callable[[Bounds, Bounds], Bounds]) -> Callable[[Bounds, Bounds], Bounds]:
+    return lambda a, b: rule(a, b) if a[0] >= 0 and b[0] >= 0 else UNBOUNDED
+
+
+def _power_of_two(a: Bounds) -> Bounds:
+    return (2 ** a[0], 2 ** a[1]) if a[0] >= 0 and a[1] < 64 else UNBOUNDED
+
+
+def _bitwise_and(a: Bounds, b: Bounds) -> Bounds:
+    ceilings = [high for low, high in (a, b) if low >= 0]
+    return (0, min(ceilings)) if ceilings else UNBOUNDED
+
+
+def _all_bits(a: Bounds, b: Bounds) -> Bounds:
+    high = max(a[1], b[1])
+    return 0, high if high == inf else 2 ** int(high).bit_length() - 1
+
+
+_RULES: dict[str, Callable[[Bounds, Bounds], Bounds]] = {
+    "Add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    "Sub": lambda a, b: (a[0] - b[1], a[1] - b[0]),
+    "Mul": _multiply,
+    "FloorDiv": _floor_divide,
+    "FloorMod": _floor_modulo,
+    "Div": _if_natural(_floor_divide),
+    "Mod": _if_natural(_floor_modulo),
+    "Min": lambda a, b: _corners(min, a, b),
+    "Max": lambda a, b: _corners(max, a, b),
+    "LShift": lambda a, b: _multiply(a, _power_of_two(b)),
+    "RShift": lambda a, b: _floor_divide(a, _power_of_two(b)),
+    "BitwiseAnd": _bitwise_and,
+    "BitwiseOr": _if_natural(_all_bits),
+    "BitwiseXor": _if_natural(_all_bits),
+}
+
+_ORDERS = {"LT": operator.lt, "LE": operator.le, "GT": operator.gt, "GE": operator.ge}
+
+
+def decide(op: str, difference: Bounds) -> bool | None:
+    """What a comparison gives, if the bounds of its left side minus its right settle that."""
+    low, high = difference
+    if op in _ORDERS:
+        at_low, at_high = _ORDERS[op](low, 0), _ORDERS[op](high, 0)
+        return bool(at_low) if at_low == at_high else None
+    if low == high == 0:
+        return op == "EQ"
+    return op == "NE" if low > 0 or high < 0 else None

@@ -1,0 +1,134 @@
+"""Tells from a file's text which TVM version it was written for."""
+
+import re
+from typing import NamedTuple
+
+from tvmscript_lite.dialects.dialect import Dialect, dialect
+from tvmscript_lite.dialects.tables import SPELLINGS, Trait
+
+
+class _Clue(NamedTuple):
+    """Literal `words`, one of which the text must hold, spare most files the slower `pattern`."""
+
+    words: tuple[str, ...]
+    pattern: str = ""
+
+    def found_in(self, text: str) -> bool:
+        if not any(word in text for word in self.words):
+            return False
+        return not self.pattern or re.search(self.pattern, text) is not None
+
+
+def _calls(*names: str) -> _Clue:
+    return _Clue(tuple(f".{name}(" for name in names))
+
+
+class _Rule(NamedTuple):
+    """Any clue in the `code`, where strings and comments are blank, or in the whole `text`."""
+
+    versions: tuple[str, ...]
+    code: tuple[_Clue, ...] = ()
+    text: tuple[_Clue, ...] = ()
+
+
+_IMPORTS_TIRX = _Clue(("tirx",), r"(?m)^[ \t#]*(from|import) +tvm\b.*\btirx\b|[\"']tirx\.")
+_IMPORTS_TIR = _Clue(("import",), r"(?m)^[ \t#]*from +tvm\.script\b.* import .*\btir\b")
+
+# The first rule that matches decides.
+_RULES = [
+    _Rule(
+        ("0.7",),
+        code=(
+            _Clue(("script.tir",), r"@(tvm\.)?script\.tir\b"),
+            _Clue(("ty.",), r": *ty\.(handle|u?int\d+|float\d+|Ptr)\b"),
+            _Clue((".block(",), r"\.block\(\s*\["),
+        ),
+    ),
+    _Rule(
+        ("0.27",),
+        code=(
+            _Clue(("s_tir",), r"\bs_tir *="),
+            _Clue((".let",), r": *\w+\.let\b"),
+            _Clue((".inline", ".jit"), r"@T\.(inline|jit)\b"),
+            _Clue(("layout=",), r"\.(Buffer|(alloc|match|decl)_buffer)\(.*\blayout="),
+            _calls("device_entry", "alloc_local", "alloc_shared", "local_scalar"),
+        ),
+        text=(
+            _Clue(("tvm.tirx.layout", "tvm.script.tirx")),
+            _Clue((".Buffer(",), r"\.Buffer\(\(([^()]*, *)?[\"']"),
+        ),
+    ),
+    _Rule(("0.24",), code=(_calls("sblock_alloc_buffer"),)),
+    _Rule(("0.23",), code=(_Clue((".sblock(",), r"\A(?=[\s\S]*import tir\b)"),)),
+    _Rule(("0.24",), code=(_calls("sblock"),)),
+    # The header of a later dump would also name `tvm.tirx.layout`.
+    _Rule(("0.24",), text=(_Clue(("# from tvm.script import tirx as T\n",)),)),
+    _Rule(("0.27", "0.24"), text=(_IMPORTS_TIRX,)),
+    _Rule(
+        ("0.23",),
+        code=(
+            _Clue(("break", "continue"), r"(?m)^ +(break|continue) *$"),
+            _Clue(("step=",), r"\.(serial|parallel|vectorized|unroll)\(.*\bstep="),
+            _Clue(("range(",), r"\bin range\([^(),]*,[^(),]*,[^(),]*\):"),
+        ),
+        text=(_Clue(("float8_e", "float4_e")),),
+    ),
+    _Rule(
+        ("0.19",),
+        code=(
+            _Clue(("int32()", "int64()"), r"\b(T|tir)\.u?int(32|64)\(\)"),
+            _Clue((".handle(", ".launch_thread("), r"\.(handle|launch_thread)\(\""),
+            _Clue(("private=", "@I.ir_module", "@R.function", "is_size_var")),
+            _calls("LetStmt"),
+        ),
+    ),
+    _Rule(("0.8",), code=(_Clue((".load(", ".store("), r"\bT\.(load|store)\("),)),
+    _Rule(
+        ("0.10",),
+        code=(
+            _Clue((".Buffer[", ".Ptr[")),
+            _Clue(("T.var(",)),
+            _calls("buffer_decl", "buffer_var", "preflattened_buffer"),
+        ),
+        text=(_Clue(("# ",), r"(?m)^ +# (body|function attr dict|var definition)$"),),
+    ),
+    _Rule(("0.19", "0.10"), code=(_calls("block", "allocate"),), text=(_IMPORTS_TIR,)),
+]
+# Constructs that rule out the versions after their last.
+_RETIRED = {
+    _Clue(("axis_separators",)): Trait.AXIS_SEPARATORS.versions[-1],
+    _Clue(("buffer_type",)): Trait.BUFFER_TYPES.versions[-1],
+    _Clue(("is_size_var",)): Trait.SIZE_VARIABLES.versions[-1],
+    _calls("realize", "allocate_const"): Trait.REALIZE.versions[-1],
+    **{
+        _calls(meaning): max(row) - 1
+        for meaning, row in SPELLINGS.items()
+        if row[max(row)] is None and row[min(row)] == meaning != "allocate"
+    },
+}
+_TELLING = {Trait.LISTED_AXES, Trait.TIRX_KEYS, Trait.MUTABLE_SCALARS}
+_WITHOUT_EVIDENCE = ("0.27", "0.19", "0.10")
+
+
+def detect(text: str, code: str, preferred: str | None = None) -> tuple[Dialect, ...]:
+    """The versions that a file allows, likeliest first.
+
+    `code` is its scripts and imports alone, with strings and comments blanked. A `preferred`
+    version, such as a project's, is taken unless the text contradicts it.
+    """
+    limits = [last for clue, last in _RETIRED.items() if clue.found_in(code)]
+    versions = [min([int(version[2:]), *limits]) for version in _likely_versions(text, code)]
+    candidates = tuple(dialect(f"0.{minor}") for minor in dict.fromkeys(versions))
+    if preferred:
+        wanted = dialect(preferred)
+        if any(not (each.traits ^ wanted.traits) & _TELLING for each in candidates):
+            return (wanted,)
+    return candidates
+
+
+def _likely_versions(text: str, code: str) -> tuple[str, ...]:
+    for rule in _RULES:
+        clues = [(clue, code) for clue in rule.code] + [(clue, text) for clue in rule.text]
+        if any(clue.found_in(where) for clue, where in clues):
+            return rule.versions
+    return _WITHOUT_EVIDENCE

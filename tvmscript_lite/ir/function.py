@@ -1,0 +1,120 @@
+"""Functions and modules: the nodes that a script defines."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
+
+from tvmscript_lite.ir.dtype import DType
+from tvmscript_lite.ir.expr import NO_ATTRS, Attrs, Buffer, Var
+from tvmscript_lite.ir.node import Node, binder, child, data, ignored, node
+from tvmscript_lite.ir.stmt import Stmt
+
+PERSISTENT = "tirx.persistent_kernel"  # The attribute that `persistent=True` sets.
+
+
+class Definition(Node):
+    """What functions and modules share. The methods are shortcuts to higher layers."""
+
+    __slots__ = ()
+
+    def script(self, dialect: str | None = None, imports: bool = False) -> str:
+        """The canonical text, for the TVM version `dialect` or else the one it was read from.
+
+        With `imports`, the text is a file that Python can import.
+        """
+        from tvmscript_lite.printer import script
+
+        return script(self, dialect, imports)
+
+    def __str__(self) -> str:
+        return self.script()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from tvmscript_lite.ir.flat import from_rows, to_rows
+
+        return from_rows, (to_rows(self),)
+
+
+@node
+class PrimFunc(Definition):
+    """A TensorIR function.
+
+    `symbol` is the name that it exports, or None if it is private. Without `schedulable`, it is
+    one of the native functions of TVM 0.25 and later, which have no blocks. `version` is the TVM
+    that it was written for.
+    """
+
+    name: str = ignored()
+    params: tuple[Var | Buffer, ...] = binder()
+    attrs: Attrs = child()
+    body: Stmt = child()
+    returns: DType | None = data(default=None)
+    symbol: str | None = data(default=None)
+    schedulable: bool = data(default=True)
+    version: str | None = ignored(default=None)
+
+    def specialize(self, values: Mapping[Any, Any], *, simplify: bool = False) -> "PrimFunc":
+        """This function with values for some parameters or sizes. See `tvms.specialize`."""
+        from tvmscript_lite.specialization import specialize
+
+        return specialize(self, values, simplify=simplify)
+
+
+@node
+class OpaqueFunction(Node):
+    """A member of a module that is kept as text, such as a Relax function."""
+
+    name: str = ignored()
+    text: str = ignored()
+    tokens: tuple[str, ...] = data()
+
+
+Function: TypeAlias = PrimFunc | OpaqueFunction
+
+
+@node
+class IRModule(Definition, Mapping[str, Function]):
+    """Functions by name, in the order of their names. Make one with `IRModule.of`.
+
+    `preamble` holds statements that are kept as text. `type_vars` are the sizes that the opaque
+    members expect to be declared outside the class.
+    """
+
+    name: str = ignored()
+    names: tuple[str, ...] = data()
+    functions: tuple[Function, ...] = child()
+    attrs: Attrs = child(default=NO_ATTRS)
+    preamble: tuple[OpaqueFunction, ...] = child(default=())
+    type_vars: tuple[str, ...] = ignored(default=())
+    version: str | None = ignored(default=None)
+
+    __hash__ = Node.__hash__
+    __eq__ = Node.__eq__
+
+    @staticmethod
+    def of(functions: Mapping[str, Function], name: str = "Module", **fields: Any) -> "IRModule":
+        names = tuple(sorted(functions))
+        return IRModule(name, names, tuple([functions[each] for each in names]), **fields)
+
+    def specialize(
+        self, values: Mapping[Any, Any], *, func: str | None = None, simplify: bool = False
+    ) -> "IRModule":
+        """This module with one function specialized. See `tvms.specialize`."""
+        from tvmscript_lite.specialization import specialize
+
+        return specialize(self, values, func=func, simplify=simplify)
+
+    def __getitem__(self, name: str) -> Function:
+        index = bisect_left(self.names, name)
+        if self.names[index : index + 1] != (name,):
+            raise KeyError(name)
+        return self.functions[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+Script: TypeAlias = PrimFunc | IRModule

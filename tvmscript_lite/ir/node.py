@@ -1,0 +1,93 @@
+"""The base of every IR node, and the marks from which all traversals derive.
+
+Each field of a node is declared with one of four marks:
+
+- `child()`: nodes, tuples of them, or attribute values. Walked, rewritten and compared.
+- `binder()`: a child that defines the symbols it holds.
+- `data()`: a plain value, compared with `==`.
+- `ignored()`: names and positions, which equality passes over.
+"""
+
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, field, fields
+from operator import attrgetter
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
+
+from tvmscript_lite.source import Span
+
+_N = TypeVar("_N", bound="Node")
+
+
+def child(*, default: Any = MISSING) -> Any:
+    return field(default=default, metadata={"mark": "child"})
+
+
+def binder(*, default: Any = MISSING) -> Any:
+    return field(default=default, metadata={"mark": "binder"})
+
+
+def data(*, default: Any = MISSING) -> Any:
+    return field(default=default, metadata={"mark": "data"})
+
+
+def ignored(*, default: Any = MISSING) -> Any:
+    return field(default=default, metadata={"mark": "ignored"})
+
+
+class Marks(NamedTuple):
+    """A node class's field names by mark. `children` includes the binders."""
+
+    all: tuple[str, ...]
+    children: tuple[str, ...]
+    binders: tuple[str, ...]
+    data: tuple[str, ...]
+    get_children: Callable[[Any], tuple[Any, ...]]
+
+
+def getter(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
+    """Like `attrgetter`, but it gives a tuple for any number of names."""
+    if len(names) > 1:
+        return attrgetter(*names)
+    if names:
+        get = attrgetter(names[0])
+        return lambda node: (get(node),)
+    return lambda node: ()
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Node:
+    """An immutable part of a script. `==` is identity; `structural_equal` compares contents."""
+
+    marks: ClassVar[Marks]
+
+    span: Span | None = field(default=None, kw_only=True, metadata={"mark": "ignored"})
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return type(self)(**{name: getattr(self, name) for name in self.marks.all} | changes)
+
+    def __repr__(self) -> str:
+        from tvmscript_lite.printer import describe
+
+        return f"<{type(self).__name__} {describe(self)}>"
+
+
+@dataclass_transform(
+    eq_default=False, frozen_default=True, field_specifiers=(child, binder, data, ignored)
+)
+def node(cls: type[_N]) -> type[_N]:
+    """Make a node class. Each of its fields must have a mark."""
+    cls = dataclass(frozen=True, slots=True, eq=False, repr=False)(cls)
+    mark_of = {each.name: each.metadata["mark"] for each in fields(cls)}
+
+    def marked(*marks: str) -> tuple[str, ...]:
+        return tuple(name for name, mark in mark_of.items() if mark in marks)
+
+    children = marked("child", "binder")
+    cls.marks = Marks(tuple(mark_of), children, marked("binder"), marked("data"), getter(children))
+    return cls
+
+
+def finish(fresh: Node, name: str, value: object) -> None:
+    """Fill in an ignored field, such as the span, of a node that is still being built."""
+    object.__setattr__(fresh, name, value)
