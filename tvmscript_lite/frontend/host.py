@@ -1,0 +1,252 @@
+"""The names that a script takes from the Python around it, found without running that Python.
+
+A name is known if the assignment that reaches the script is certain and can itself be evaluated.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import ScriptError, error
+from tvmscript_lite.dialects import NEWEST, Dialect
+from tvmscript_lite.frontend import python
+from tvmscript_lite.frontend.imports import CONVENTIONAL, imported, member
+from tvmscript_lite.frontend.scope import MISSING, Scope
+from tvmscript_lite.frontend.statements import StatementReader
+from tvmscript_lite.frontend.values import HostValue, Record
+from tvmscript_lite.ir.node import finish
+from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.outline import Line, Outline
+from tvmscript_lite.syntax.parser import parse_statements
+
+_WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_BRANCH = re.compile(r"(async\s+)?(if|elif|else|for|while|try|except|match|case)\b")
+_BRACKETED = re.compile(r"(?<=[\w)\]])\s*(\([^()]*\)|\[[^\[\]]*\])")
+# Each match holds names that a statement binds or changes.
+_TARGETS = re.compile(
+    r"^(?:async\s+)?for\s(.*?)\sin\b|\bas\s+(\(.*?\)|\w+)|(\w+)\s*:=|^del\s(.*)"
+    r"|(\w+)\.(?:add|append|clear|extend|insert|pop|remove|reverse|setdefault|sort|update)\b"
+    r"|(?:^|(?<=[=;:]))([^=;:]*?)(?::[^=;]*)?(?:[-+*/%&|^@]|//|\*\*|<<|>>)?(?<![=!<>])=(?!=)",
+    re.DOTALL,
+)
+
+
+class Host:
+    """The Python of one file. `values` come from the caller, and override the file's."""
+
+    def __init__(self, outline: Outline, values: Mapping[str, Any] | None = None) -> None:
+        self.outline = outline
+        self.dialect: Dialect = NEWEST
+        self.values = _nested(values or {})
+        self._bindings: dict[Line, dict[str, list[Line]]] = {}
+        self._evaluated: dict[tuple[Line, str], Any] = {}
+        declarations = re.findall(r"\b(?:global|nonlocal) (.*)", outline.code)
+        self.shared = {name for names in declarations for name in _WORD.findall(names)}
+
+    def at(self, line: Line, deferred: bool = False) -> "HostNames":
+        """The names as a statement sees them; if `deferred`, at some later time."""
+        return HostNames(self, line, deferred)
+
+    def bindings(self, owner: Line) -> dict[str, list[Line]]:
+        """For each name, the statements of one function, class or file that bind or change it."""
+        if owner not in self._bindings:
+            found = self._bindings[owner] = {}
+            for line in _own_lines(owner):
+                for name in _bound_names(line):
+                    found.setdefault(name, []).append(line)
+        return self._bindings[owner]
+
+    def evaluate(self, line: Line, name: str, is_parameter: bool = False) -> Any:
+        if path := imported(line.code).get(name):
+            return member(path)
+        key = line, f"({name})" if is_parameter else name
+        if key not in self._evaluated:
+            self._evaluated[key] = _unknown(name, "it depends on itself")
+            try:
+                self._evaluated[key] = self._read(line, name, is_parameter)
+            except ScriptError as failure:
+                cause = failure.diagnostics[0]
+                where = f"line {self.outline.source.position(line.start)[0]}"
+                is_passed_on = cause.code == "limit" or (cause.code == "host" and not cause.span)
+                self._evaluated[key] = (
+                    failure if is_passed_on else _unknown(name, f"on {where}, {cause.message}")
+                )
+        if isinstance(value := self._evaluated[key], ScriptError):
+            raise value
+        return value
+
+    def _read(self, line: Line, name: str, is_parameter: bool) -> Any:
+        reader = StatementReader(self.outline.source, Scope(self.at(line)), self.dialect)
+        number = self.outline.source.position(line.start)[0]
+        if line.body and not line.defines():
+            raise _unknown(name, f"it is set by the statement on line {number}")
+        body = [(line.body[0].first, line.last)] if is_parameter and line.body else []
+        statements = parse_statements(self.outline.span(line), body).statements
+        if isinstance(definition := statements[0], tree.FunctionDef):
+            if not is_parameter:
+                return self._function(definition, line, reader)
+            for parameter in definition.parameters.items:
+                if parameter.name == name and parameter.default:
+                    return reader.value(parameter.default)
+            raise _unknown(name, f"it is a parameter of `{definition.name}`")
+
+        def bind(target: tree.Name, value: Any) -> None:
+            value = value.value if type(value) is HostValue else value
+            if isinstance(value, ir.Symbol) and not value.name:
+                finish(value, "name", target.text)
+            reader.scope.define(target.text, value)
+
+        for statement in statements:
+            match statement:
+                case tree.Assign(targets=targets, value=value):
+                    result = reader.value(value)
+                    for target in targets:
+                        reader.unpack(target, result, bind)
+                case tree.AnnAssign(target=target, value=tree.Expr() as value):
+                    reader.unpack(target, reader.value(value), bind)
+                case tree.AugAssign(start, end, target, op, value):
+                    result = reader.value(tree.Infix(start, end, value, op, target))
+                    reader.unpack(target, result, bind)
+        if name not in reader.scope.names:
+            raise _unknown(name, f"it is set or changed by the statement on line {number}")
+        return reader.scope.names[name]
+
+    def _function(self, node: tree.FunctionDef, line: Line, reader: StatementReader) -> Any:
+        closure = reader.macro(node)
+        if closure is None:
+            *docstring, last = node.suite.body
+            is_plain = not node.decorators and all(map(is_docstring, docstring))
+            if not is_plain or type(last) is not tree.Return or last.value is None:
+                reason = "only macros and functions of one `return` are expanded"
+                raise error(f"`{node.name}` cannot be used here: {reason}", code="host")
+            closure = reader.closure(node.name, node.parameters.items, last.value)
+        if closure.scope is not None:
+            closure.scope = Scope(self.at(line, deferred=True))
+        return closure
+
+
+class HostNames:
+    """The host's names from one statement, by Python's rules of scope."""
+
+    def __init__(self, host: Host, line: Line, deferred: bool) -> None:
+        self._host, self._line, self._deferred = host, line, deferred
+        self._found: dict[str, Any] = {}
+
+    def lookup(self, name: str) -> Any:
+        if name not in self._found:
+            self._found[name] = self._search(name)
+        return self._found[name]
+
+    def visible(self) -> Iterable[str]:
+        owners = [owner for owner, _ in self._owners()]
+        return [*self._host.values, *[n for owner in owners for n in self._host.bindings(owner)]]
+
+    def _owners(self) -> Iterator[tuple[Line, bool]]:
+        """The scopes around, and whether each may have run on past the statement by now."""
+        deferred, is_innermost = self._deferred, not self._deferred
+        for line in self._line.ancestors():
+            kind = (line.defines() or ("", ""))[0] if line.parent else "file"
+            if kind and (kind != "class" or is_innermost):
+                yield line, deferred
+            deferred = deferred or kind == "def"
+            is_innermost = is_innermost and not kind
+
+    def _search(self, name: str) -> Any:
+        host = self._host
+        if name in host.values:
+            return host.values[name]
+        for owner, deferred in self._owners():
+            if binding := self._reaching(name, host.bindings(owner).get(name, []), deferred):
+                return host.evaluate(binding, name)
+            if owner.code.startswith(("def", "async")) and name in _parameter_names(owner):
+                return host.evaluate(owner, name, is_parameter=True)
+        if name in CONVENTIONAL:
+            return member(CONVENTIONAL[name])
+        return python.BUILTINS.get(name, MISSING)
+
+    def _reaching(self, name: str, bindings: list[Line], deferred: bool) -> Line | None:
+        """The one binding that holds at the statement."""
+        around = {self._line, *self._line.ancestors()}
+        before = [line for line in bindings if line.start < self._line.start]
+        later = bindings[len(before) :]
+        if not deferred:
+            later = [line for line in later if around.intersection(_loops_around(line))]
+        binding = before[-1] if before else later[0] if later and deferred else None
+        if binding is None or imported(binding.code):
+            return binding
+        if later[not before :] or name in self._host.shared:
+            raise _unknown(name, "it is assigned more than once")
+        for parent in binding.ancestors():
+            if parent in around:
+                break
+            if _BRANCH.match(parent.code):
+                raise _unknown(name, "it is assigned under a condition")
+        return binding
+
+
+def is_docstring(node: tree.Stmt) -> bool:
+    return type(node) is tree.ExprStmt and isinstance(node.value, tree.String | tree.Concatenation)
+
+
+def _unknown(name: str, reason: str) -> ScriptError:
+    return error(f"`{name}` cannot be known: {reason}", hint=f"pass `-D {name}=VALUE`", code="host")
+
+
+def _own_lines(owner: Line) -> Iterator[Line]:
+    stack = owner.body[::-1]
+    while stack:
+        yield (line := stack.pop())
+        if line.body and not line.defines():
+            stack += line.body[::-1]
+
+
+def _loops_around(line: Line) -> Iterator[Line]:
+    for parent in line.ancestors():
+        if parent.defines():
+            return
+        if re.match(r"(async\s+)?(for|while)\b", parent.code):
+            yield parent
+
+
+def _bound_names(line: Line) -> Iterable[str]:
+    if definition := line.defines():
+        return [definition[1]]
+    if names := imported(line.code):
+        return names
+    code, count = line.code, 1
+    while count:  # Arguments and indices bind nothing.
+        code, count = _BRACKETED.subn(" ", code.replace("for (", "for,(").replace("as (", "as ,("))
+    code = code.replace("for,(", "for (").replace("as ,(", "as (")
+    return {name for groups in _TARGETS.findall(code) for name in _WORD.findall(" ".join(groups))}
+
+
+def _parameter_names(line: Line) -> list[str]:
+    return re.findall(r"[(,]\s*\*{0,2}(\w+)\s*(?=[:=,)])", line.code)
+
+
+def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The caller's values, with dotted names gathered into records."""
+    top: dict[str, Any] = {}
+    for path, value in values.items():
+        *owners, name = str(path).split(".")
+        fields = top
+        for i, owner in enumerate(owners):
+            if type(fields.get(owner)) is not Record:
+                fields[owner] = Record(".".join(owners[: i + 1]), {})
+            fields = fields[owner].fields
+        fields[name] = _plain(path, value)
+    return top
+
+
+def _plain(name: str, value: Any) -> Any:
+    if type(value) in python.SCALARS or isinstance(value, ir.Node):
+        return value
+    if isinstance(value, tuple | list):
+        items = [_plain(name, item) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+    if isinstance(value, dict):
+        return {key: _plain(name, item) for key, item in value.items()}
+    if type(value).__module__ == "numpy":
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+    raise error(f"the value of `{name}` is a {type(value).__name__}, which scripts cannot use")

@@ -1,0 +1,70 @@
+"""What an import binds, and the canonical path of each of TVM's script modules."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from tvmscript_lite.frontend import python
+from tvmscript_lite.frontend.values import Member
+
+_CANONICAL = [
+    (re.compile(pattern + r"(?=\.|$)"), path)
+    for pattern, path in [
+        (r"tvm\.tirx\.layout\.Axis", "Axis"),
+        (r"tvm\.tirx\.(layout|script(\.parser|\.builder)?)", "T"),
+        (r"tvm\.script\.((parser|ir_builder)\.)?(tirx?|ty)", "T"),
+        (r"tvm\.tirx?", "T"),
+        (r"tvm\.te\.var", "T.Var"),
+        (r"tvm\.te\.size_var", "T.size_var"),
+        (r"tvm\.script\.((parser|ir_builder)\.)?ir", "I"),
+        (r"tvm\.script\.(parser\.)?ir_module", "I.ir_module"),
+        (r"tvm\.script\.((parser|ir_builder)\.)?relax", "R"),
+        (r"I\.meta_var", "T.meta_var"),
+        (r"T\.tile\.(?P<keep>cluster|cta|thread|warp|warpgroup|wg)", r"T.\g<keep>"),
+        (r"T\.layout\.Axis", "Axis"),
+        (r"T\.(layout|script)", "T"),
+    ]
+]
+
+# What these names mean where no import says, as in a dump or a pasted snippet.
+CONVENTIONAL = {
+    "T": "T",
+    "I": "I",
+    "R": "R",
+    "Tx": "T.tile",
+    "tir": "T",
+    "tirx": "T",
+    "ty": "T",
+    "tvm": "tvm",
+    "Axis": "Axis",
+    "TypeVar": "typing.TypeVar",
+    "math": "math",
+}
+
+
+@lru_cache(maxsize=4096)
+def member(path: str) -> Any:
+    """The value of a dotted path that starts at a top-level module."""
+    if path.startswith("math.") and path[5:] in python.MATH:
+        return python.MATH[path[5:]]
+    for pattern, canonical in _CANONICAL:
+        if match := pattern.match(path):
+            return Member(match.expand(canonical) + path[match.end() :])
+    return Member(path)
+
+
+_IMPORT = re.compile(r"(?:from\s+([\w.]+)\s+)?import\b(.*)", re.DOTALL)
+_ALIAS = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
+
+
+def imported(code: str) -> dict[str, str]:
+    """The path that each name of an import statement stands for; empty for another statement."""
+    statement = _IMPORT.match(code)
+    names = {}
+    for path, alias in _ALIAS.findall(statement[2]) if statement else ():
+        if statement and statement[1]:
+            names[alias or path] = f"{statement[1]}.{path}"
+        else:
+            top = path.partition(".")[0]
+            names[alias or top] = path if alias else top
+    return names

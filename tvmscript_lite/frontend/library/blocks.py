@@ -1,0 +1,162 @@
+"""Blocks and what belongs to them: axes, predicates, regions, `init` and attributes."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, get_args
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.regions import infer_regions
+from tvmscript_lite.arith.simplify import extent_between
+from tvmscript_lite.diagnostics import counted, error
+from tvmscript_lite.frontend.builder import BlockDraft, Builder
+from tvmscript_lite.frontend.library.registry import LIBRARY, builtin
+from tvmscript_lite.frontend.values import (
+    Frame,
+    as_condition,
+    as_dtype,
+    as_integer,
+    as_items,
+    as_region,
+    as_text,
+    describe,
+)
+from tvmscript_lite.ir import ops
+
+_KIND_LETTERS: dict[str, ir.AxisKind] = {"S": "spatial", "R": "reduce"}
+
+
+def open_block(b: Builder, name: Any) -> BlockDraft:
+    b.has_blocks = True
+    b.blocks.append(draft := BlockDraft(as_text(name), len(b.loops)))
+    return draft
+
+
+def close_block(b: Builder, draft: BlockDraft, body: ir.Stmt, span: Any) -> ir.Block:
+    """The block, with whichever of its reads and writes were not stated inferred."""
+    b.blocks.remove(draft)
+    owned = [*draft.buffers, *[match.buffer for match in draft.matches]]
+    stated = ir.Block(
+        draft.name,
+        tuple(draft.axes),
+        draft.predicate,
+        tuple(draft.buffers),
+        tuple(draft.matches),
+        draft.reads or (),
+        draft.writes or (),
+        draft.annotations,
+        draft.init,
+        ir.sequence([*b.views_of(owned), body]),
+        span=span,
+    )
+    if not b.schedulable or (draft.reads is not None and draft.writes is not None):
+        return stated
+    reads, writes = infer_regions(stated)
+    block = stated.replace(
+        reads=reads if draft.reads is None else draft.reads,
+        writes=writes if draft.writes is None else draft.writes,
+    )
+    b.as_stated[block] = stated
+    return block
+
+
+def named_block(b: Builder, /, name: Any = "") -> Frame:
+    return Frame(partial(close_block, b, open_block(b, name), span=b.span), ())
+
+
+def domain(dom: Any) -> ir.Range:
+    """An axis's domain, from an extent or a pair of bounds."""
+    if type(dom) is ir.Range:
+        return dom
+    if isinstance(dom, tuple | list) and len(dom) == 2:
+        start, stop = ops.unify(as_integer(dom[0]), as_integer(dom[1]))
+        extent = extent_between(start, stop)
+        is_sum = type(stop) is ir.Binary and stop.op == "Add" and ir.identical(stop.a, start)
+        if type(extent) is not ir.IntImm:
+            extent = stop.b if is_sum and type(stop) is ir.Binary else ops.sub(stop, start)
+        return ir.Range(start, extent)
+    extent = as_integer(dom)
+    return ir.Range(ops.const(0, extent.dtype), extent)
+
+
+def axis(kind: ir.AxisKind, b: Builder, /, dom: Any, binding: Any, dtype: Any = "int32") -> ir.Var:
+    span = domain(dom)
+    var_type = as_dtype(dtype)
+    if span.extent.dtype.bits > var_type.bits:
+        var_type = ir.dtype(f"{var_type.kind}{span.extent.dtype.bits}")
+    var = ir.Var("", var_type, span=b.span)
+    made = ir.Axis(kind, span.min, span.extent, as_integer(binding), var, span=b.span)
+    b.block(f"axis.{kind}").axes.append(made)
+    return var
+
+
+LIBRARY.update({f"axis.{kind}": partial(axis, kind) for kind in get_args(ir.AxisKind)})
+
+
+@builtin("axis.remap")
+def remap(b: Builder, /, kinds: Any, bindings: Any, dtype: Any = None) -> Any:
+    letters, values = as_text(kinds), as_items(bindings)
+    if len(letters) != len(values):
+        given = f"{counted(len(letters), 'kind')} for {counted(len(values), 'loop variable')}"
+        raise error(f"`T.axis.remap` is given {given}", code="arguments")
+    loops = {loop.var: loop for loop in b.loops}
+    axes = []
+    for letter, value in zip(letters, values, strict=True):
+        if letter not in _KIND_LETTERS:
+            raise error(f"an axis is `S` or `R`, not `{letter}`", code="arguments")
+        if type(value) is not ir.Var or value not in loops:
+            hint = "give it a domain with `T.axis.spatial` or `T.axis.reduce`"
+            raise error(f"{describe(value)} is not the variable of an enclosing loop", hint=hint)
+        loop, var = loops[value], ir.Var("", value.dtype, span=b.span)
+        axes.append(ir.Axis(_KIND_LETTERS[letter], loop.min, loop.extent, value, var, span=b.span))
+    b.block("axis.remap").axes += axes
+    return axes[0].var if len(axes) == 1 else [each.var for each in axes]
+
+
+def _set_once(draft: BlockDraft, part: str, name: str, value: object) -> None:
+    if getattr(draft, part) is not None:
+        raise error(f"this block already has a `T.{name}`")
+    setattr(draft, part, value)
+
+
+@builtin("where")
+def where(b: Builder, /, predicate: Any) -> None:
+    test = as_condition(predicate)
+    _set_once(b.block("where"), "predicate", "where", None if ops.int_value(test) else test)
+
+
+def _regions(part: str, b: Builder, /, *regions: Any) -> None:
+    if len(regions) == 1 and isinstance(regions[0], tuple | list):
+        regions = tuple(regions[0])
+    _set_once(b.block(part), part, part, tuple([as_region(region) for region in regions]))
+
+
+LIBRARY.update(reads=partial(_regions, "reads"), writes=partial(_regions, "writes"))
+
+
+@builtin("init")
+def init(b: Builder, /) -> Frame:
+    draft = b.block("init")
+    _set_once(draft, "init", "init", ir.sequence([]))
+
+    def keep(body: ir.Stmt) -> ir.Stmt:
+        draft.init = body
+        return ir.sequence([])
+
+    return Frame(keep)
+
+
+@builtin("block_attr")
+def block_attr(b: Builder, /, attrs: Any) -> None:
+    draft, added = b.block("block_attr"), b.annotations(attrs)
+    draft.annotations = _merged(draft.annotations, added) if draft.annotations else added
+
+
+def _merged(old: ir.Attrs, new: Mapping[str, ir.Value]) -> ir.Attrs:
+    items = dict(old)
+    for key, value in new.items():
+        before = items.setdefault(key, value)
+        if isinstance(before, ir.Attrs) and isinstance(value, ir.Attrs):
+            items[key] = _merged(before, value)
+        elif not ir.identical(before, value):
+            raise error(f"the attribute `{key}` is given two values")
+    return ir.Attrs.of(items).replace(span=old.span)

@@ -1,0 +1,181 @@
+"""Calls to intrinsics, known and unknown, and targets."""
+
+import json
+import re
+from functools import cache
+from typing import Any
+
+from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import counted, error
+from tvmscript_lite.dialects import Trait
+from tvmscript_lite.frontend import python
+from tvmscript_lite.frontend.builder import Builder
+from tvmscript_lite.frontend.library.registry import builtin
+from tvmscript_lite.frontend.values import as_dtype, as_expr, as_items, as_text, expected
+from tvmscript_lite.ir import intrinsics, ops
+from tvmscript_lite.ir.intrinsics import INTRINSICS, MATH
+from tvmscript_lite.ir.symbols import FUNCTION_OPS
+
+# Names that TVM has and we carry without modelling, listed so that none is taken for a misspelling.
+UNMODELLED = frozenset(
+    """Call ComposeLayout ExecScope Iter R S TileLayout alloc_cast_frag alloc_tcgen05_ldst_frag
+    call_ffi_kernel call_kernel cluster_id compose_op cooperative_tensor_fill
+    cooperative_tensor_load cooperative_tensor_multiply_accumulate cooperative_tensor_store cta_id
+    cta_id_in_cluster cta_id_in_pair decl_scalar filter hint lane_id prefetch print_buffer scope_id
+    selector static_assert tensormap_encode_tiled thread_id thread_id_in_wg tmem warp_id
+    warp_id_in_wg warpgroup_id wg_reg_tile""".split()  # noqa: SIM905
+)
+_PACKED = frozenset(["call_packed", "call_cpacked", "call_packed_lowered", "call_cpacked_lowered"])
+_DEFAULTS = {"False": False, "-1": -1, "0": 0, "8": 8}
+
+
+def argument(b: Builder, value: Any) -> ir.Value:
+    """An argument of a call that we model: numbers and strings become IR constants."""
+    return as_expr(value) if isinstance(value, int | float | str | ir.Region) else b.carry(value)
+
+
+def generic(name: str, b: Builder, /, *args: Any, **keywords: Any) -> ir.Expr:
+    """A call that we do not model. Its arguments stay as they were written."""
+    carried = ir.Attrs.of({key: b.carry(value) for key, value in keywords.items()})
+    return ir.Call(name, tuple([b.carry(arg) for arg in args]), ir.UNKNOWN, carried)
+
+
+@cache
+def _signature(op: str) -> tuple[list[str], dict[str, Any], bool]:
+    words = [word.partition("=") for word in INTRINSICS[op].parameters.split()]
+    defaults = {name: _DEFAULTS[default] for name, _, default in words if default}
+    return [name for name, _, _ in words if name != "*"], defaults, ("*", "", "") in words
+
+
+def intrinsic(op: str, b: Builder, /, *args: Any, **keywords: Any) -> ir.Expr:
+    result, given = INTRINSICS[op].result, list(args)
+    stated = keywords.pop("dtype", None)
+    if stated is None and isinstance(result, str) and given:
+        stated = given.pop(0 if result == "first" else -1)
+    names, defaults, is_variadic = _signature(op)
+    for name in names[len(given) :]:
+        if name not in keywords and name not in defaults:
+            raise error(f"`T.{op}` is missing its argument `{name}`", code="arguments")
+        given.append(keywords.pop(name, defaults.get(name)))
+    if not is_variadic and len(given) > len(names):
+        raise error(f"`T.{op}` takes {counted(len(names), 'argument')}", code="arguments")
+    if keywords and not is_variadic:
+        raise error(f"`T.{op}` has no argument `{next(iter(keywords))}`", code="arguments")
+    converted = [_converted(b, op, position, value) for position, value in enumerate(given)]
+    if op in MATH and stated is not None and b.has(Trait.STATED_RESULT_TYPES):
+        return _with_stated_type(op, converted, as_dtype(stated))
+    dtype = as_dtype(stated) if isinstance(result, str) and stated is not None else None
+    call = intrinsics.call(op, *converted, dtype=dtype)
+    return call.replace(keywords=b.carry(keywords)) if keywords else call
+
+
+def _converted(b: Builder, op: str, position: int, value: Any) -> ir.Value:
+    if op in MATH or op in ("if_then_else", "likely", "assume", "reinterpret"):
+        return as_expr(value)
+    match op, position, value:
+        case _, _, ir.Buffer() if op in _PACKED:
+            return _as_tensor(value)
+        case "address_of", 0, ir.Buffer(shape=shape):
+            return ops.load(value, [ops.const(0)] * len(shape))
+        case ("tvm_access_ptr", 0, str()) | ("ptr_byte_offset", 2, str()):
+            return intrinsics.call("type_annotation", dtype=ir.dtype(value))
+        case "tvm_stack_make_array", 4, str():
+            return ops.const(0, ir.dtype(value))
+        case "call_llvm_intrin" | "call_llvm_pure_intrin", 0, ir.Cast(_, inner):
+            return inner
+        case "call_llvm_intrin" | "call_llvm_pure_intrin", 0, ir.Call("llvm_lookup_intrinsic_id"):
+            return argument(b, value.args[0]) if value.args else value
+    return argument(b, value)
+
+
+def _with_stated_type(op: str, args: list[Any], stated: ir.DType) -> ir.Expr:
+    if stated.is_float and op != "ldexp":
+        args = [ops.cast(stated, arg) if arg.dtype.is_integer else arg for arg in args]
+    result = intrinsics.call(op, *args)
+    return ops.cast(stated.with_lanes_of(result.dtype), result)
+
+
+def _as_tensor(buffer: ir.Buffer) -> ir.Expr:
+    """A buffer as the `DLTensor` that a packed call passes."""
+    shape = intrinsics.call("tvm_stack_make_shape", *buffer.shape)
+    strides = ops.const(0)
+    if buffer.strides:
+        strides = intrinsics.call("tvm_stack_make_shape", *buffer.strides)
+    rank, sample = ops.const(len(buffer.shape)), ops.const(0, buffer.dtype)
+    fields = ir.BufferData(buffer), shape, strides, rank, sample, buffer.elem_offset
+    return intrinsics.call("tvm_stack_make_array", *fields)
+
+
+@builtin("llvm_lookup_intrinsic_id")
+def llvm_intrinsic_id(b: Builder, /, name: Any) -> ir.Expr:
+    """The number depends on the LLVM at hand, so the name stays."""
+    return ir.Call("llvm_lookup_intrinsic_id", (as_text(name),), ir.INT32)
+
+
+@builtin("call_intrin")
+def call_intrin(b: Builder, /, *args: Any, dtype: Any = None, **keywords: Any) -> ir.Expr:
+    if dtype is not None:
+        args = dtype, *args
+    if len(args) < 2:
+        raise error("`T.call_intrin` needs a dtype and an operator", code="arguments")
+    result, name = as_dtype(args[0]), b.dialect.read_key(as_text(args[1]))
+    operands = tuple([argument(b, arg) for arg in args[2:]])
+    meaning = b.dialect.meaning(name.removeprefix("tirx."))
+    if meaning in FUNCTION_OPS and len(operands) == 2:
+        return ops.binary(FUNCTION_OPS[meaning], as_expr(operands[0]), as_expr(operands[1]))
+    if meaning in INTRINSICS and not keywords:
+        names, _, is_variadic = _signature(meaning)
+        if len(operands) == len(names) or (is_variadic and len(operands) > len(names)):
+            known = intrinsic(meaning, b, *operands, dtype=result)
+            if known.dtype is result:
+                return known
+    carried = ir.Attrs.of({key: b.carry(value) for key, value in keywords.items()})
+    return ir.Call("call_intrin", (ir.StringImm(name), *operands), result, carried)
+
+
+@builtin("call_tir")
+def call_tir(b: Builder, /, function: Any, *args: Any) -> Any:
+    return b.apply(function, args)
+
+
+@builtin("Call")
+def call_node(b: Builder, /, *args: Any, **keywords: Any) -> ir.Expr:
+    if len(args) == 2 and type(args[0]) is str and list(keywords) == ["ret_ty"]:
+        return call_intrin(b, keywords["ret_ty"], args[0], *as_items(args[1]))
+    return generic("Call", b, *args, **keywords)
+
+
+_LIST_OPTIONS = frozenset(["keys", "libs", "mattr", "cl-opt"])
+
+
+@builtin("target")
+def target(b: Builder, /, target_config: Any, host: Any = None) -> ir.Target:
+    if type(target_config) is ir.Target:
+        return target_config if host is None else target_config.replace(host=target(b, host))
+    if type(target_config) is str:
+        target_config = _target_options(target_config)
+    if not isinstance(target_config, dict):
+        raise expected("a target's name or a dict", target_config)
+    options = dict(target_config)
+    host = options.pop("host", host)
+    kind = options.pop("kind", None) or options.pop("tag", None)
+    if not kind:
+        raise error('a target needs a "kind"')
+    carried = ir.Attrs.of({as_text(key): b.carry(value) for key, value in options.items()})
+    return ir.Target(as_text(kind), carried, None if host is None else target(b, host))
+
+
+def _target_options(text: str) -> Any:
+    """`llvm -mcpu=x`, or JSON, as a dict."""
+    if text.lstrip().startswith("{"):
+        return python.attempt(json.loads, text)
+    kind, *words = text.split() or [""]
+    options: dict[str, Any] = {"kind": kind}
+    for word in words:
+        key, equals, value = word.lstrip("-").partition("=")
+        if key in _LIST_OPTIONS:
+            options[key] = value.split(",")
+        else:
+            is_number = re.fullmatch(r"-?\d{1,18}", value)
+            options[key] = int(value) if is_number else value if equals else True
+    return options

@@ -1,0 +1,17 @@
+"""The table of what each `T.` name does, by its meaning."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+# Each function takes the builder, then the script's own arguments under TVM's names for them.
+LIBRARY: dict[str, Callable[..., Any]] = {}
+
+
+def builtin(*meanings: str) -> Callable[[_F], _F]:
+    def register(function: _F) -> _F:
+        LIBRARY.update(dict.fromkeys(meanings, function))
+        return function
+
+    return register

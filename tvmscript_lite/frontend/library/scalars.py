@@ -1,0 +1,241 @@
+"""Variables, constants, casts, operators by name, vectors and reducers."""
+
+import math
+from functools import partial, reduce
+from typing import Any, get_args
+
+from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import error
+from tvmscript_lite.dialects import Trait
+from tvmscript_lite.frontend import operators, python
+from tvmscript_lite.frontend.builder import Builder
+from tvmscript_lite.frontend.library.registry import LIBRARY, builtin
+from tvmscript_lite.frontend.values import (
+    Closure,
+    HostValue,
+    as_condition,
+    as_dict,
+    as_dtype,
+    as_expr,
+    as_exprs,
+    as_integer,
+    as_items,
+    as_text,
+    as_var,
+    expected,
+)
+from tvmscript_lite.ir import intrinsics, ops
+from tvmscript_lite.ir.symbols import FUNCTION_OPS
+
+# ---- Variables, constants and casts
+
+
+def construct(dtype: ir.DType, b: Builder, /, expr: Any = None, is_size_var: Any = False) -> Any:
+    """`T.int32()` makes a variable, and `T.int32(x)` converts."""
+    if expr is None:
+        return ir.Var("", dtype, bool(is_size_var), span=b.span)
+    if type(expr) is str:
+        expr = python.attempt(float, expr)
+    if isinstance(expr, int | float):
+        return ops.const(expr, dtype)
+    return ops.cast(dtype, as_expr(expr))
+
+
+@builtin("var")
+def var(b: Builder, /, dtype: Any = "int32", name: Any = "") -> ir.Var:
+    return ir.Var("", as_dtype(dtype), span=b.span)
+
+
+@builtin("Var")
+def named_var(b: Builder, /, name: Any = "", dtype: Any = "int32", ty: Any = None) -> ir.Var:
+    return var(b, ty or dtype)
+
+
+@builtin("SizeVar", "size_var")
+def size_var(b: Builder, /, name: Any = "", dtype: Any = "int32") -> ir.Var:
+    return ir.Var("", as_dtype(dtype), b.has(Trait.SIZE_VARIABLES), span=b.span)
+
+
+@builtin("handle")
+def handle(b: Builder, /, dtype: Any = None, storage_scope: Any = "global") -> ir.Var:
+    if dtype in ("TensorMap", "tensormap", "CUtensorMap"):
+        return tensor_map(b)
+    pointee = ir.VOID if dtype is None else as_dtype(dtype)
+    name = "" if pointee is ir.VOID else pointee.name
+    return ir.Var("", ir.pointer(name, as_text(storage_scope)), span=b.span)
+
+
+@builtin("TensorMap")
+def tensor_map(b: Builder, /) -> ir.Var:
+    return ir.Var("", ir.pointer("TensorMap"), span=b.span)
+
+
+@builtin("meta_var")
+def meta_var(b: Builder, /, value: Any) -> HostValue:
+    return HostValue(value)
+
+
+@builtin("cast", "const")
+def cast(b: Builder, /, value: Any, dtype: Any) -> ir.Expr:
+    target = as_dtype(dtype)
+    if target.kind == "handle":
+        return intrinsics.call("reinterpret", as_expr(value), dtype=target)
+    if isinstance(value, int | float):
+        return ops.const(value, target)
+    return ops.cast(target, as_expr(value))
+
+
+@builtin("IntImm", "FloatImm")
+def immediate(b: Builder, /, dtype: Any, value: Any) -> ir.Expr:
+    return cast(b, value, dtype)
+
+
+@builtin("StringImm")
+def string(b: Builder, /, value: Any) -> ir.Expr:
+    return ir.StringImm(as_text(value))
+
+
+@builtin("Cast")
+def exact_cast(b: Builder, /, dtype: Any, value: Any) -> ir.Expr:
+    return ops.exact_cast(as_dtype(dtype), as_expr(value))
+
+
+def _extreme(sign: int, b: Builder, /, dtype: Any) -> ir.Expr:
+    return ops.extreme(as_dtype(dtype), sign)
+
+
+LIBRARY.update(min_value=partial(_extreme, -1), max_value=partial(_extreme, 1))
+
+
+@builtin("infinity")
+def infinity(b: Builder, /, dtype: Any) -> ir.Expr:
+    return ops.const(math.inf, as_dtype(dtype))
+
+
+# ---- Operators by name
+
+
+def _folding(op: ir.BinaryOp, _: Builder, /, a: Any, b: Any, dtype: Any = None) -> ir.Expr:
+    if op in ops.BITWISE:
+        return operators.bitwise(op, a, b)
+    return ops.binary(op, as_expr(a), as_expr(b))
+
+
+def _exact(op: ir.BinaryOp, _: Builder, /, a: Any, b: Any) -> ir.Expr:
+    return ops.exact_binary(op, as_expr(a), as_expr(b))
+
+
+def _exact_unary(op: ir.UnaryOp, _: Builder, /, a: Any) -> ir.Expr:
+    return ops.exact_unary(op, as_expr(a))
+
+
+def _joined(op: ir.BinaryOp, b: Builder, /, first: Any, *rest: Any) -> ir.Expr:
+    return reduce(partial(ops.binary, op), map(as_condition, rest), as_condition(first))
+
+
+LIBRARY.update({name: partial(_folding, op) for name, op in FUNCTION_OPS.items()})
+LIBRARY.update({op: partial(_exact, op) for op in get_args(ir.BinaryOp)})
+LIBRARY.update({op: partial(_exact_unary, op) for op in get_args(ir.UnaryOp)})
+LIBRARY.update(all=partial(_joined, "And"), any=partial(_joined, "Or"))
+
+
+@builtin("bitwise_not")
+def bitwise_not(b: Builder, /, x: Any, dtype: Any = None) -> ir.Expr:
+    return ops.unary("BitwiseNot", as_expr(x))
+
+
+@builtin("ceildiv")
+def ceildiv(b: Builder, /, lhs: Any, rhs: Any, dtype: Any = None) -> ir.Expr:
+    dividend, divisor = ops.unify(as_expr(lhs), as_expr(rhs))
+    return ops.floordiv(ops.sub(ops.add(dividend, divisor), 1), divisor)
+
+
+@builtin("isinf")
+def isinf(b: Builder, /, x: Any, dtype: Any = None) -> ir.Expr:
+    return intrinsics.is_infinite(as_expr(x))
+
+
+@builtin("isfinite")
+def isfinite(b: Builder, /, x: Any, dtype: Any = None) -> ir.Expr:
+    return intrinsics.is_finite(as_expr(x))
+
+
+@builtin("Select")
+def select(b: Builder, /, condition: Any, true_value: Any, false_value: Any) -> ir.Expr:
+    return ops.select(as_condition(condition), as_expr(true_value), as_expr(false_value))
+
+
+@builtin("Let")
+def let(b: Builder, /, expr: Any, where: Any, body: Any = None) -> ir.Expr:
+    if body is not None:  # Before 0.12: the variable, its value, the body.
+        expr, where = body, {as_var(expr): where}
+    if len(as_dict(where)) != 1:
+        raise error("`where` must bind exactly one variable")
+    ((variable, value),) = where.items()
+    result = as_expr(expr)
+    return ir.Let(as_expr(value), as_var(variable), result, result.dtype)
+
+
+# ---- Vectors
+
+
+@builtin("Ramp")
+def ramp(b: Builder, /, base: Any, stride: Any, lanes: Any) -> ir.Expr:
+    return ops.ramp(as_expr(base), as_expr(stride), as_expr(lanes))
+
+
+@builtin("Broadcast")
+def broadcast(b: Builder, /, value: Any, lanes: Any) -> ir.Expr:
+    return ops.broadcast(as_expr(value), as_expr(lanes))
+
+
+@builtin("Shuffle")
+def shuffle(b: Builder, /, vectors: Any, indices: Any) -> ir.Expr:
+    return ops.shuffle(as_exprs(vectors), as_exprs(indices))
+
+
+# ---- Functions as values
+
+
+def _parameters(function: Any) -> list[str]:
+    if type(function) is not Closure:
+        raise expected("a lambda", function)
+    return [parameter.name for parameter in function.parameters]
+
+
+@builtin("comm_reducer")
+def comm_reducer(b: Builder, /, combiner: Any, identity: Any) -> ir.Reducer:
+    names, starts = _parameters(combiner), as_exprs(as_items(identity))
+    if len(names) != 2 * len(starts):
+        raise error("a reducer's lambda takes two parameters for each identity element")
+    variables = [ir.Var(name, start.dtype) for name, start in zip(names, starts * 2, strict=True)]
+    results = as_exprs(b.apply(combiner, variables))
+    lhs, rhs = variables[: len(starts)], variables[len(starts) :]
+    return ir.Reducer(tuple(lhs), tuple(rhs), results, starts)
+
+
+@builtin("index_map")
+def index_map(
+    b: Builder, /, mapping: Any, inverse_index_map: Any = None, index_dtype: Any = "int64"
+) -> ir.IndexMap:
+    indices = [ir.Var(name, as_dtype(index_dtype)) for name in _parameters(mapping)]
+    inverse = None
+    if inverse_index_map is not None:
+        inverse = index_map(b, inverse_index_map, None, index_dtype)
+    return ir.IndexMap(tuple(indices), as_exprs(b.apply(mapping, indices)), inverse)
+
+
+@builtin("Range")
+def range_between(b: Builder, /, begin: Any, end: Any) -> ir.Range:
+    start = as_integer(begin)
+    return ir.Range(start, ops.sub(as_integer(end), start))
+
+
+@builtin("iter_var")
+def iter_var(b: Builder, /, v: Any, dom: Any, iter_type: Any, thread_tag: Any) -> ir.IterVar:
+    if isinstance(dom, tuple | list) and len(dom) == 2:
+        dom = range_between(b, *dom)
+    if dom is not None and type(dom) is not ir.Range:
+        raise expected("`T.Range(...)` or None", dom)
+    variable = ir.Var(v, ir.INT32) if type(v) is str else as_var(v)
+    return ir.IterVar(variable, dom, as_text(iter_type), as_text(thread_tag))

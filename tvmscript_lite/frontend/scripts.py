@@ -1,0 +1,200 @@
+"""Finds the scripts in a file, and reads each in the TVM version that the file is written for."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError, ScriptWarning
+from tvmscript_lite.dialects import Dialect, Trait, detect, dialect
+from tvmscript_lite.frontend.functions import FunctionReader
+from tvmscript_lite.frontend.host import Host
+from tvmscript_lite.frontend.imports import imported, member
+from tvmscript_lite.frontend.modules import ModuleParts
+from tvmscript_lite.frontend.scope import Scope
+from tvmscript_lite.frontend.values import Member, Siblings
+from tvmscript_lite.limits import deep
+from tvmscript_lite.source import Source, Span
+from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.outline import Line, Outline
+from tvmscript_lite.syntax.parser import Parsed, parse_statements
+
+Kind = Literal["function", "module", "macro"]
+
+_DECORATOR = re.compile(r"@\s*([\w.]+)")
+_KINDS: dict[tuple[str, str], Kind] = {
+    ("def", "T.prim_func"): "function",
+    ("def", "T.jit"): "function",
+    ("def", "T"): "function",  # `@tvm.script.tir`, in 2021.
+    ("class", "I.ir_module"): "module",
+    ("class", "T"): "module",
+    ("def", "T.macro"): "macro",
+    ("def", "T.inline"): "macro",
+}
+
+
+@dataclass(eq=False)
+class Found:
+    """A definition in a file. Of a module, `members` are those written in TVMScript."""
+
+    kind: Kind
+    name: str
+    line: Line
+    span: Span
+    members: list["Found"] = field(default_factory=list)
+
+    @cached_property
+    def parsed(self) -> Parsed:
+        """The syntax. A module's other members, Relax functions for one, are verbatim."""
+        ours = {each.line for each in self.members}
+        others = [
+            (line.first, line.last)
+            for line in (self.line.body if self.kind == "module" else ())
+            if line not in ours and line.defines()
+        ]
+        return parse_statements(self.span, others)
+
+    @property
+    def syntax(self) -> tree.Definition:
+        node = self.parsed.statements[0]
+        assert isinstance(node, tree.Definition)
+        return node
+
+
+class ScriptFile:
+    """`found` lists the outermost definitions; `foreign`, those of other languages.
+
+    `version` states the TVM that the file is for; `preferred` settles what its text leaves open.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        version: str | None = None,
+        values: Mapping[str, Any] | None = None,
+        preferred: str | None = None,
+    ) -> None:
+        self.source = source
+        self.outline = Outline(source)
+        self.host = Host(self.outline, values)
+        self.found: list[Found] = []
+        self.foreign: list[Diagnostic] = []
+        for line in self.outline.decorated:
+            is_nested = self.found and line.start < self.found[-1].span.end
+            if not is_nested and (found := self._classify(line)):
+                self.found.append(found)
+        self.dialects = (
+            (dialect(version),) if version else detect(source.text, self._evidence(), preferred)
+        )
+
+    @property
+    def scripts(self) -> list[Found]:
+        return [found for found in self.found if found.kind != "macro"]
+
+    # ---- Finding
+
+    def resolve(self, dotted: str, line: Line) -> str:
+        """The canonical path of a name that comes from an import, such as `T.grid`; else empty."""
+        head, dot, rest = dotted.partition(".")
+        try:
+            value = self.host.at(line).lookup(head)
+        except ScriptError:
+            return ""
+        if type(value) is Member and dot:
+            value = member(f"{value.path}.{rest}")
+        return value.path if type(value) is Member else ""
+
+    def _classify(self, line: Line, implied: Kind | None = None) -> Found | None:
+        keyword, name = line.defines() or ("", "")
+        kind = None if line.decorators else implied
+        for decorator in line.decorators:
+            dotted = match[1] if (match := _DECORATOR.match(decorator.code)) else ""
+            path = self.resolve(dotted, line)
+            kind = kind or _KINDS.get((keyword or "def", path))
+            if not kind and dotted.endswith("prim_func") and path.partition(".")[0] != "T":
+                where = Span(self.source, decorator.start, decorator.end)
+                origin = f"`{path.rpartition('.')[0]}`" if path else "elsewhere"
+                message = f"`{name}` is not TVMScript: its decorator comes from {origin}"
+                self.foreign.append(Diagnostic(message, where, code="foreign"))
+            if kind == "module":
+                implied = "function" if path == "T" else None
+        if kind is None:
+            return None
+        found = Found(kind, name, line, self.outline.span(line))
+        if kind == "module":
+            members = [self._classify(each, implied) for each in line.body if each.defines()]
+            found.members = [each for each in members if each and each.kind != "module"]
+        return found
+
+    def _evidence(self) -> str:
+        code = self.outline.code
+        imports = [line.code for line in self.outline.root.body if imported(line.code)]
+        return "\n".join(
+            [*imports, *[code[each.span.start : each.span.end] for each in self.found]]
+        )
+
+    # ---- Reading
+
+    @deep
+    def read(self, found: Found, syntax: tree.Definition | None = None) -> ir.Script:
+        """The IR of a definition, under the first of the possible versions that accepts it.
+
+        `syntax` is a rewritten tree to read in place of the definition's own.
+        """
+        node = syntax or found.syntax
+        failures = []
+        for candidate in self.dialects:
+            self.host.dialect = candidate
+            traps: dict[Trait, Span | None] = {}
+            try:
+                script = self._read(found, node, candidate, traps)
+            except ScriptError as failure:
+                failures.append(failure)
+                if failure.diagnostics[0].code == "limit":
+                    break
+            else:
+                self._warn_of_traps(candidate, traps)
+                return script
+        raise failures[0]
+
+    def _warn_of_traps(self, chosen: Dialect, traps: Mapping[Trait, Span | None]) -> None:
+        for trait, span in traps.items():
+            if other := next((d for d in self.dialects if d.has(trait) != chosen.has(trait)), None):
+                holder = chosen if chosen.has(trait) else other
+                message = (
+                    f"read as TVM {chosen.version}, though it may be for {other.version}: "
+                    f"only in {holder.version}, {trait.description}"
+                )
+                hint = "name the version with `--tvm`"
+                diagnostic = Diagnostic(message, span, hint, "ambiguous-version")
+                return warnings.warn(ScriptWarning(diagnostic), stacklevel=2)
+
+    def _read(
+        self, found: Found, node: tree.Definition, version: Dialect, traps: dict[Trait, Span | None]
+    ) -> ir.Script:
+        def reader(line: Line, names: dict[str, Any]) -> FunctionReader:
+            made = FunctionReader(self.source, Scope(Scope(self.host.at(line), names)), version)
+            made.builder.traps = traps
+            return made
+
+        if isinstance(node, tree.FunctionDef):
+            return reader(found.line, {}).function(node)
+        returns: dict[str, ir.DType] = {}
+        shared = {found.name: Siblings(returns)}
+        lines = {each.line.first: each.line for each in found.members if each.kind == "function"}
+        readers = {
+            each: reader(lines[each.start], shared)
+            for each in node.suite.body
+            if isinstance(each, tree.FunctionDef) and each.start in lines
+        }
+        returns |= {each.name: readers[each].return_type(each) or ir.VOID for each in readers}
+        module = ModuleParts(reader(found.line, shared))
+        for statement in node.suite.body:
+            if not isinstance(statement, tree.FunctionDef):
+                module.read(statement, found.name)
+            elif statement in readers:
+                module.add(statement.name, readers[statement].function(statement))
+        return module.finish(node)

@@ -1,0 +1,311 @@
+"""Prints statements, and restores the sugar that reading removed."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.simplify import extent_between
+from tvmscript_lite.dialects import Trait
+from tvmscript_lite.ir import ops
+from tvmscript_lite.printer.buffers import BufferPrinter, variables_in
+from tvmscript_lite.printer.expressions import stop_of
+from tvmscript_lite.printer.output import INDENT
+from tvmscript_lite.syntax.literals import quote
+
+# TVM nests an `if` in each `else`. Python stops at 100 levels, so long chains get `elif` instead.
+_NESTED_ELSE_DEPTH = 60
+_AXIS_LETTERS = {"spatial": "S", "reduce": "R"}
+
+
+class StatementPrinter(BufferPrinter):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._loops: dict[ir.Expr, ir.For] = {}
+        self._is_last = False  # Whether the statement being printed may go without its `with`.
+
+    def body(self, body: ir.Stmt) -> None:
+        stmts = ir.statements(body)
+        trailing = len(stmts) == 1 or self.has(Trait.TRAILING_FRAMES)
+        position = 0
+        while position < len(stmts):
+            stmt = stmts[position]
+            position += 1
+            following = stmts[position] if position < len(stmts) else None
+            self._is_last = trailing and following is None
+            if type(stmt) is not ir.Allocate:
+                _HANDLERS[type(stmt)](self, stmt)
+            elif self.is_scalar(stmt):
+                initial = _initial_value(stmt.buffer, following)
+                self.scalar(stmt.buffer, initial)
+                position += initial is not None
+            else:
+                self.allocation(stmt, following)
+
+    def _suite(self, header: str, node: ir.Node, body: ir.Stmt) -> None:
+        self.out.open(node)
+        self.body(body)
+        self.out.close(f"{header}:")
+
+    def _frame(self, call: str, node: ir.Stmt, body: ir.Stmt, var: ir.Var | None = None) -> None:
+        """A statement that owns a body: under `with`, or else owning the rest of the suite."""
+        is_last = self._is_last
+        self.out.open(node, indented=not is_last)
+        name = var and self.out.define(var)
+        self.body(body)
+        if is_last:
+            self.out.close(f"{name} = {call}" if name else call)
+        else:
+            self.out.close(f"with {call} as {name}:" if name else f"with {call}:")
+
+    # ---- Simple statements
+
+    def _evaluate(self, node: ir.Evaluate) -> None:
+        text = self.expr(node.value)
+        is_call = isinstance(node.value, ir.Call | ir.FunctionCall) and text[:7] != "T.hint("
+        self.out.write(text if is_call else f"T.evaluate({text})")
+
+    def _store(self, node: ir.Store) -> None:
+        self.name(node.buffer)
+        value = self.expr(node.value)
+        self.out.write(f"{self.element(node.buffer, node.indices, slices=True)} = {value}")
+
+    def _bind(self, node: ir.Bind) -> None:
+        var, value = node.var, self.expr(node.value)
+        if not self.out.is_local(var) or var.is_size:
+            self.out.write(f"T.{self.dialect.spell('bind')}({value}, var={self.name(var)})")
+            return
+        annotation = self.type_text(var.dtype)
+        if self.has(Trait.MUTABLE_SCALARS):
+            is_untyped = var.dtype is ir.UNKNOWN or type(node.value) is ir.StringImm
+            annotation = "T.let" if is_untyped else f"T.let[{annotation}]"
+        elif var.dtype is ir.UNKNOWN:
+            self.out.write(f"{self.out.define(var)} = T.{self.dialect.spell('bind')}({value})")
+            return
+        self.out.write(f"{self.out.define(var)}: {annotation} = {value}")
+
+    def _assert(self, node: ir.Assert) -> None:
+        if node.error != "RuntimeError" or len(node.message) != 1:
+            self.dialect.require(Trait.ERROR_KINDS, node.span)
+        message = ", ".join(map(quote, node.message))
+        if self.has(Trait.ERROR_KINDS):
+            message = f"({quote(node.error)}, [{message}])"
+        self.out.write(f"assert {self.expr(node.condition)}, {message}")
+
+    def _jump(self, node: ir.Jump) -> None:
+        self.dialect.require(Trait.JUMPS, node.span)
+        self.out.write(f"T.{node.kind}_loop()")
+
+    def _opaque_bind(self, node: ir.OpaqueBind) -> None:
+        value = self.expr(node.value)
+        self.out.write(f"{', '.join([self.out.define(var) for var in node.vars])} = {value}")
+
+    # ---- Branches and loops
+
+    def _if(self, node: ir.If) -> None:
+        chain = [node]
+        while type(chain[-1].otherwise) is ir.If:
+            chain.append(chain[-1].otherwise)
+        depth = len(self.out.frames[-1].margin) // len(INDENT)
+        if depth + len(chain) <= _NESTED_ELSE_DEPTH:
+            del chain[1:]
+        # Any declarations that the conditions need must come before the first `if`.
+        conditions = [self.expr(branch.condition) for branch in chain]
+        for branch, condition in zip(chain, conditions, strict=True):
+            self._suite(
+                f"{'if' if branch is node else 'elif'} {condition}", branch.then, branch.then
+            )
+        if otherwise := chain[-1].otherwise:
+            self._suite("else", otherwise, otherwise)
+
+    def _for(self, node: ir.For) -> None:
+        loops = [node]
+        while (
+            _is_plain(loops[-1])
+            and _is_plain(inner := loops[-1].body)
+            and type(inner) is ir.For
+            and not any(var is loop.var for var in variables_in(inner.extent) for loop in loops)
+        ):
+            loops.append(inner)
+        call = (
+            f"T.grid({self.exprs([each.extent for each in loops])})"
+            if loops[1:]
+            else self._loop(node)
+        )
+        self.out.open(node)
+        names = ", ".join([self.out.define(loop.var) for loop in loops])
+        self._loops.update({loop.var: loop for loop in loops})
+        self.body(loops[-1].body)
+        self.out.close(f"for {names} in {call}:")
+
+    def _loop(self, node: ir.For) -> str:
+        is_short = ops.int_value(node.min) == 0 and node.step is None
+        stop, annotations = stop_of(node), node.annotations
+        is_range = node.kind == "serial" and not annotations
+        if is_range and node.step is None and not _survives_reading(node, stop):
+            extent = self.expr(node.extent)
+            return f"T.grid({extent if is_short else f'({self.expr(node.min)}, {extent})'})"
+        items = [self.expr(stop)] if is_short else [self.expr(node.min), self.expr(stop)]
+        if node.kind == "thread_binding":
+            items.append(f"thread={quote(node.thread)}")
+        if annotations:
+            hint = _unroll_hint(node) if self.has(Trait.KEYWORD_SHORTHANDS) else None
+            items.append(hint or f"annotations={self.annotations(annotations)}")
+        if node.step is not None:
+            self.dialect.require(Trait.LOOP_STEPS, node.span)
+            items.append(f"{'' if is_range else 'step='}{self.expr(node.step)}")
+        return f"{'range' if is_range else f'T.{node.kind}'}({', '.join(items)})"
+
+    # ---- Threads and attributes
+
+    def _launch(self, node: ir.Launch) -> None:
+        var, out, extent = node.var, self.out, self.expr(node.extent)
+        if var not in out.names and var.dtype is node.extent.dtype and out.is_within(var, node):
+            call = f"T.launch_thread({quote(node.thread)}, {extent})"
+            return self._frame(call, node, node.body, var)
+        return self._frame(f"T.launch_thread({self.name(var)}, {extent})", node, node.body)
+
+    def new_variable(self, var: ir.Var) -> str:
+        if var not in self._threads:
+            return super().new_variable(var)
+        dtype = "" if var.dtype is ir.INT32 else f', dtype="{var.dtype}"'
+        return f"T.env_thread({quote(self._threads[var])}{dtype})"
+
+    @cached_property
+    def _threads(self) -> dict[ir.Var, str]:
+        return {launch.var: launch.thread for launch in ir.find(self.root, ir.Launch)}
+
+    def _attr(self, node: ir.Attr) -> None:
+        def key(attr: ir.Attr) -> str:
+            return quote(self.dialect.spell_key(attr.key, attr.span))
+
+        if not (_has_no_subject(node) and self.has(Trait.KEYWORD_SHORTHANDS)):
+            call = f"T.attr({self.value(node.subject)}, {key(node)}, {self.expr(node.value)})"
+            return self._frame(call, node, node.body)
+        entries: dict[str, str] = {}
+        body: ir.Stmt = node
+        while type(body) is ir.Attr and _has_no_subject(body) and key(body) not in entries:
+            entries[key(body)], body = self.expr(body.value), body.body
+        call = f"T.attr({{{', '.join(f'{name}: {value}' for name, value in entries.items())}}})"
+        return self._frame(call, node, body)
+
+    def _realize(self, node: ir.Realize) -> None:
+        self.dialect.require(Trait.REALIZE, node.span)
+        items = [self.region(node.region), quote(node.scope)]
+        items += [self.expr(node.condition)] if node.condition else []
+        self._frame(f"T.realize({', '.join(items)})", node, node.body)
+
+    def _opaque_scope(self, node: ir.OpaqueScope) -> None:
+        header = self.expr(node.header)
+        self._is_last &= header.startswith("T.hint(")
+        self._frame(header, node, node.body)
+
+    # ---- Blocks
+
+    def _block(self, node: ir.Block) -> None:
+        out = self.out
+        out.open(node)
+        for is_remapped, run in groupby(node.axes, self._follows_its_loop):
+            axes = list(run)
+            for part in [axes] if is_remapped and axes[1:] else [[axis] for axis in axes]:
+                call = self._remap(part) if part[1:] else self._axis(part[0])
+                out.write(f"{', '.join([out.define(axis.var) for axis in part])} = {call}")
+        if node.predicate is not None:
+            out.write(f"T.where({self.expr(node.predicate)})")
+        # A block may name its own buffers in its regions; they must then be defined first.
+        own = {*node.buffers, *[match.buffer for match in node.matches]}
+        defines_first = bool(own) and not own.isdisjoint(ir.walk((node.reads, node.writes)))
+        if defines_first:
+            self.block_buffers(node)
+        out.write(f"T.reads({self.exprs(node.reads)})")
+        out.write(f"T.writes({self.exprs(node.writes)})")
+        if node.annotations:
+            out.write(f"T.{self.dialect.spell('block_attr')}({self.annotations(node.annotations)})")
+        if not defines_first:
+            self.block_buffers(node)
+        if node.init is not None:
+            self._suite("with T.init()", node.init, node.init)
+        self.body(node.body)
+        out.close(f"with T.{self.dialect.spell('block')}({quote(node.name)}):")
+
+    def block_buffers(self, node: ir.Block) -> None:
+        for buffer in node.buffers:
+            self.write_buffer(buffer, "block_buffer")
+        for match in node.matches:
+            self.write_buffer(match.buffer, "match_buffer", self.region(match.source))
+
+    def _follows_its_loop(self, axis: ir.Axis) -> bool:
+        loop = self._loops.get(axis.value)
+        if loop is None or axis.kind not in _AXIS_LETTERS or axis.var.dtype is not loop.var.dtype:
+            return False
+        return ir.identical(axis.extent, loop.extent) and ir.identical(axis.min, loop.min)
+
+    def _remap(self, axes: Sequence[ir.Axis]) -> str:
+        letters = "".join([_AXIS_LETTERS[axis.kind] for axis in axes])
+        return f'T.axis.remap("{letters}", [{self.exprs([axis.value for axis in axes])}])'
+
+    def _axis(self, axis: ir.Axis) -> str:
+        domain = self.expr(axis.extent)
+        if ops.int_value(axis.min) != 0:
+            domain = f"({self.exprs([axis.min, stop_of(axis)])})"
+        usual = ir.INT64 if axis.extent.dtype.bits == 64 else ir.INT32
+        dtype = "" if axis.var.dtype is usual else f', dtype="{axis.var.dtype}"'
+        return f"T.axis.{axis.kind}({domain}, {self.expr(axis.value)}{dtype})"
+
+
+def _initial_value(buffer: ir.Buffer, following: ir.Stmt | None) -> ir.Expr | None:
+    """What the next statement stores in a new local scalar, if the two can share a line."""
+    if type(following) is not ir.Store or following.buffer is not buffer or buffer.scope != "local":
+        return None
+    is_first_element = ir.identical(following.indices[0], ops.const(0))
+    return following.value if is_first_element and buffer not in ir.walk(following.value) else None
+
+
+def _is_plain(stmt: ir.Stmt) -> bool:
+    """Whether a statement is a loop that `T.grid` can state."""
+    if type(stmt) is not ir.For or stmt.kind != "serial":
+        return False
+    return ops.int_value(stmt.min) == 0 and stmt.step is None and not stmt.annotations
+
+
+def _survives_reading(loop: ir.For, stop: ir.Expr) -> bool:
+    """Whether `range`, which simplifies, would give this loop's extent back."""
+    is_simple = isinstance(loop.extent, ir.IntImm | ir.Var)
+    return is_simple or ir.identical(extent_between(loop.min, stop), loop.extent)
+
+
+def _unroll_hint(loop: ir.For) -> str | None:
+    match loop.kind, *loop.annotations.items():
+        case "serial", ("disable_unroll", True):
+            return "unroll=False"
+        case "serial", ("pragma_unroll", int(count)) if count >= 1:
+            return f"unroll={count}"
+    return None
+
+
+def _has_no_subject(attr: ir.Attr) -> bool:
+    return type(attr.subject) is int and attr.subject == 0
+
+
+_HANDLERS: dict[type, Callable[[StatementPrinter, Any], None]] = {
+    ir.Evaluate: StatementPrinter._evaluate,
+    ir.Store: StatementPrinter._store,
+    ir.Bind: StatementPrinter._bind,
+    ir.Declare: StatementPrinter.declaration,
+    ir.Assert: StatementPrinter._assert,
+    ir.Return: lambda self, node: self.out.write(f"return {self.expr(node.value)}"),
+    ir.Jump: StatementPrinter._jump,
+    ir.If: StatementPrinter._if,
+    ir.While: lambda self, node: self._suite(f"while {self.expr(node.condition)}", node, node.body),
+    ir.For: StatementPrinter._for,
+    ir.Launch: StatementPrinter._launch,
+    ir.Attr: StatementPrinter._attr,
+    ir.Realize: StatementPrinter._realize,
+    ir.Block: StatementPrinter._block,
+    ir.OpaqueBind: StatementPrinter._opaque_bind,
+    ir.OpaqueStore: lambda self, node: self.out.write(
+        f"{self.expr(node.target)} = {self.expr(node.value)}"
+    ),
+    ir.OpaqueScope: StatementPrinter._opaque_scope,
+}
