@@ -1,0 +1,30 @@
+"""Print the scripts of a file in canonical form, with real imports.
+
+examples:
+  tvms print kernel.py
+  tvms print old_dump.py --to 0.27 --func matmul
+"""
+
+import argparse
+
+from tvmscript_lite.cli import inputs, report
+from tvmscript_lite.printer import python_file
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a .py, .md or .ipynb file, or - for stdin")
+    parser.add_argument("--to", type=inputs.version, metavar="VERSION", help="the TVM to print for")
+    parser.add_argument("--lower", action="store_true", help="print the loops that become C")
+    parser.add_argument("-o", "--output", metavar="OUT", help="write to a file")
+    inputs.add_reading_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    file = inputs.open_scripts(args.file, args)
+    scripts = [inputs.read_selected(file, each) for each in inputs.select(file, args.func)]
+    if args.lower:
+        from tvmscript_lite.transform.lower import lower
+
+        scripts = [lower(script) for script in scripts]
+    report.code(python_file(scripts, args.to), args.output)
+    return report.OK

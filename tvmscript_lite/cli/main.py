@@ -1,0 +1,70 @@
+"""Picks the command, and turns whatever goes wrong into a message and an exit status."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from tvmscript_lite import __version__
+from tvmscript_lite.cli import report
+from tvmscript_lite.diagnostics import ScriptWarning
+
+COMMANDS = {
+    "print": "print scripts in canonical form",
+    "fmt": "format the scripts in files",
+    "specialize": "give values to parameters and sizes",
+    "diff": "show how two scripts differ in structure",
+    "migrate": "rewrite scripts for another TVM version",
+    "check": "find errors and likely mistakes",
+    "run": "run a kernel on the CPU",
+    "codegen": "write the C for a kernel",
+    "analyze": "show accesses, FLOPs and arithmetic intensity",
+    "features": "extract the features that cost models use",
+    "match": "see which blocks fit a tensor intrinsic",
+}
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    name = _top_parser().parse_args(words[:1]).command
+    command = import_module(f"tvmscript_lite.cli.commands.{name}")
+    description, _, examples = (command.__doc__ or "").partition("examples:")
+    parser = argparse.ArgumentParser(
+        prog=f"tvms {name}",
+        description=description,
+        epilog=examples and f"examples:{examples}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.configure(parser)
+    args = parser.parse_intermixed_args(words[1:])
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", ScriptWarning)
+            warnings.showwarning = report.show_warning
+            status: int = command.run(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader has seen enough. Python would try to flush once more.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return report.OK
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except Exception as failure:
+        report.errors(report.explain(failure, getattr(args, "file", None)))
+        return report.ERROR
+
+
+def _top_parser() -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {name:12}{summary}" for name, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="tvms",
+        description=f"Work with TVMScript, without TVM.\n\ncommands:\n{listing}",
+        epilog="`tvms COMMAND --help` shows a command's options, with examples.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"tvms {__version__}")
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the above")
+    return parser

@@ -1,0 +1,333 @@
+"""Every structural difference between two scripts, at the lines that their authors wrote."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple
+
+from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import excerpt, inert
+from tvmscript_lite.dialects import Trait, dialect
+from tvmscript_lite.ir.equality import anonymous
+from tvmscript_lite.limits import deep
+from tvmscript_lite.printer import expression_text
+from tvmscript_lite.source import Span
+
+_SHOWN_WIDTH = 60
+
+
+class Difference(NamedTuple):
+    """One difference. A side's span is that of what surrounds it, if the side has nothing there."""
+
+    message: str
+    old: Span | None
+    new: Span | None
+
+    def __str__(self) -> str:
+        where = self.new or self.old
+        lines = [f"{where}: {self.message}" if where else self.message]
+        for mark, span in ("-", self.old), ("+", self.new):
+            if span:
+                text, carets = excerpt(span)
+                lines += [f"  {mark} {span}", f"  {mark}   {text}", f"      {carets}"]
+        return inert("\n".join(lines))
+
+
+class StructuralMismatch(AssertionError):
+    """Raised by `assert_structural_equal`; `differences` lists them all."""
+
+    def __init__(self, *differences: Difference) -> None:
+        super().__init__(*differences)
+        self.differences = differences
+
+    def __str__(self) -> str:
+        return "\n".join(["the scripts differ", *map(str, self.differences)])
+
+
+def assert_structural_equal(a: ir.Node, b: ir.Node, *, compare_names: bool = False) -> None:
+    """Raise an `AssertionError` that shows where two nodes differ, if they do."""
+    __tracebackhide__ = True
+    if not ir.structural_equal(a, b, compare_names=compare_names):
+        raise StructuralMismatch(*_Comparison().run(a, b, compare_names))
+
+
+def differences(
+    old: ir.Node,
+    new: ir.Node,
+    *,
+    ignore_attrs: bool = False,
+    ignore_index_width: bool = False,
+    compare_names: bool = False,
+) -> list[Difference]:
+    """How two scripts differ, up to renaming and whatever TVM versions they are written for."""
+    versions = [getattr(node, "version", None) for node in (old, new)]
+    wraps = any(each and dialect(each).has(Trait.WRAPPED_ATTRIBUTES) for each in versions)
+    return _Comparison(ignore_attrs, ignore_index_width, wraps).run(old, new, compare_names)
+
+
+class _Place(NamedTuple):
+    """What is being compared, in words, and the nearest spans on each side."""
+
+    what: str
+    old: Span | None
+    new: Span | None
+
+    def within(self, what: str, a: object, b: object) -> "_Place":
+        """A symbol's span is that of its definition, so a use of one keeps the span around it."""
+        old, new = (None if isinstance(x, ir.Symbol) else getattr(x, "span", None) for x in (a, b))
+        return _Place(what, old or self.old, new or self.new)
+
+
+_NOUNS: dict[type, str] = {
+    ir.PrimFunc: "function",
+    ir.IRModule: "module",
+    ir.OpaqueFunction: "function",
+    ir.For: "loop",
+    ir.If: "branch",
+    ir.While: "while loop",
+    ir.Bind: "let",
+    ir.Allocate: "allocation",
+    ir.Declare: "view",
+    ir.Assert: "assertion",
+    ir.Attr: "attribute",
+    ir.Launch: "thread launch",
+    ir.Evaluate: "statement",
+    ir.Var: "variable",
+}
+_FIELD_WORDS = {
+    "attrs": "attributes",
+    "elem_offset": "offset",
+    "min": "start",
+    "params": "parameters",
+    "predicate": "`T.where`",
+    "schedulable": "`s_tir`",
+    "symbol": "exported name",
+    "tokens": "text",
+}
+_BODIES = frozenset(["body", "then", "otherwise", "init"])
+_ATTRIBUTES = frozenset(["attrs", "annotations", "symbol", "schedulable"])
+
+
+class _Comparison:
+    def __init__(
+        self, ignore_attrs: bool = False, ignore_width: bool = False, unwrap_attrs: bool = False
+    ) -> None:
+        self._ignored = _ATTRIBUTES if ignore_attrs else frozenset()
+        self._ignore_width = ignore_width
+        self._unwrap_attrs = unwrap_attrs
+        self._found: list[Difference] = []
+        self._partners: tuple[dict[ir.Node, ir.Node], dict[ir.Node, ir.Node]] = {}, {}
+
+    @deep
+    def run(self, a: ir.Node, b: ir.Node, compare_names: bool) -> list[Difference]:
+        if not compare_names:
+            a, b = anonymous(a), anonymous(b)
+        self._value(a, b, _Place("script", a.span, b.span))
+        return self._found
+
+    def _report(self, place: _Place, a: object, b: object) -> None:
+        message = f"{place.what}: {_shown(a)} became {_shown(b)}"
+        self._found.append(Difference(message, place.old, place.new))
+
+    def _report_lone(self, place: _Place, a: object, b: object, noun: str = "") -> None:
+        """Something that only one side has."""
+        verb, item = ("added", b) if a is None else ("removed", a)
+        span = getattr(item, "span", None) or (place.new if a is None else place.old)
+        message = f"{place.what}: {verb} {noun or _shown(item)}"
+        self._found.append(Difference(message, *((None, span) if a is None else (span, None))))
+
+    def _value(self, a: Any, b: Any, place: _Place) -> None:
+        if self._ignore_width:
+            a, b = _without_index_cast(a), _without_index_cast(b)
+        place = place.within(place.what, a, b)
+        if isinstance(a, ir.Stmt) and isinstance(b, ir.Stmt) and ir.Seq in (type(a), type(b)):
+            self._aligned(self._statements(a), self._statements(b), place)
+        elif type(a) is not type(b):
+            self._report(place, a, b)
+        elif type(a) is tuple:
+            self._tuple(a, b, place)
+        elif not isinstance(a, ir.Node):
+            if not self._same_data(a, b):
+                self._report(place, a, b)
+        elif isinstance(a, ir.Symbol):
+            self._symbol(a, b, place)
+        elif type(a) is ir.Attrs:
+            self._keyed(dict(a), dict(b), place, self._attribute)
+        else:
+            self._fields(a, b, place)
+
+    def _same_data(self, a: object, b: object) -> bool:
+        if self._ignore_width and a in (ir.INT32, ir.INT64) and b in (ir.INT32, ir.INT64):
+            return True
+        return ir.identical(a, b)
+
+    def _symbol(self, a: ir.Symbol, b: ir.Symbol, place: _Place) -> None:
+        forward, backward = self._partners
+        if a not in forward and b not in backward:
+            forward[a], backward[b] = b, a
+            self._fields(a, b, _Place(place.what, a.span or place.old, b.span or place.new))
+        elif forward.get(a) is not b and a.name == b.name:
+            message = f"{place.what}: `{a.name}` now stands for something else"
+            self._found.append(Difference(message, place.old, place.new))
+        elif forward.get(a) is not b:
+            self._report(place, a, b)
+
+    def _fields(self, a: ir.Node, b: ir.Node, place: _Place) -> None:
+        """Within an expression the place keeps its name, and a change is shown as a whole."""
+        is_part = isinstance(a, ir.Expr | ir.Range | ir.Region) and not isinstance(a, ir.Symbol)
+        marks = a.marks
+        if is_part and not all(self._same_data(getattr(a, f), getattr(b, f)) for f in marks.data):
+            self._report(place, a, b)
+            if type(a) is not ir.Binary:
+                return
+        elif is_part and _lengths(a) != _lengths(b):
+            return self._report(place, a, b)
+        reported = len(self._found)
+        for name in _order(a, b, is_part):
+            x, y = getattr(a, name), getattr(b, name)
+            what = place.what if is_part else f"{_noun(b)}, {_FIELD_WORDS.get(name, name)}"
+            inner = place._replace(what=what)
+            if name in self._ignored or (type(a) is ir.IRModule and name == "names"):
+                continue
+            if name == "functions" and isinstance(a, ir.IRModule) and isinstance(b, ir.IRModule):
+                self._keyed(dict(a), dict(b), inner, self._value)
+            elif name in ("reads", "writes") and _are_inferred(x, y) and self._found[reported:]:
+                continue  # They only repeat what has changed in the body.
+            elif name in _BODIES and isinstance(x or y, ir.Stmt):
+                if (x is None or y is None) and not self._statements(x or y):
+                    self._report(inner, x, y)
+                self._aligned(self._statements(x), self._statements(y), inner)
+            elif name in marks.data and (name != "dtype" or type(a) is ir.Buffer):
+                if x != y:
+                    self._report(inner, x, y)
+            else:
+                self._value(x, y, inner)
+        return None
+
+    def _statements(self, body: ir.Stmt | None) -> list[ir.Stmt]:
+        found = []
+        for stmt in () if body is None else ir.statements(body):
+            if self._ignored and type(stmt) is ir.Attr:
+                found += self._statements(stmt.body)
+            elif not ir.is_nothing(stmt):
+                found.append(stmt)
+        return found
+
+    def _tuple(self, a: tuple[Any, ...], b: tuple[Any, ...], place: _Place) -> None:
+        if len(a) == len(b):
+            for x, y in zip(a, b, strict=True):
+                self._value(x, y, place)
+        elif all(isinstance(x, ir.Node) and x.span and not isinstance(x, ir.Expr) for x in a + b):
+            self._aligned(a, b, place)
+        else:
+            self._report(place, a, b)
+
+    def _aligned(self, a: Sequence[ir.Node], b: Sequence[ir.Node], place: _Place) -> None:
+        for x, y in _align(a, b, [_outline, _label, type]):
+            if x is None or y is None:
+                self._report_lone(place, x, y)
+            else:
+                self._value(x, y, place)
+
+    def _keyed(
+        self, a: dict[str, Any], b: dict[str, Any], place: _Place, compare: Callable[..., None]
+    ) -> None:
+        for key in sorted(a.keys() | b.keys()):
+            if key in a and key in b:
+                compare(a[key], b[key], place._replace(what=f"{place.what}, `{key}`"))
+            else:
+                item = a.get(key, b.get(key))
+                held = item if isinstance(item, ir.Node) and item.span else ()
+                old, new = (held, None) if key in a else (None, held)
+                self._report_lone(place, old, new, f"`{key}`")
+
+    def _attribute(self, a: Any, b: Any, place: _Place) -> None:
+        if self._unwrap_attrs:
+            a, b = _unwrapped(a), _unwrapped(b)
+        self._value(a, b, place)
+
+
+def _order(a: ir.Node, b: ir.Node, is_part: bool) -> list[str]:
+    """The compared fields, with inferred regions after the body that they come from."""
+    names = [*(() if is_part else a.marks.data), *a.marks.children]
+    late = [
+        n for n in ("reads", "writes") if n in names and _are_inferred(getattr(a, n), getattr(b, n))
+    ]
+    return [name for name in names if name not in late] + late
+
+
+def _are_inferred(*sides: tuple[ir.Region, ...]) -> bool:
+    return all(region.span is None for side in sides for region in side)
+
+
+def _lengths(node: ir.Node) -> list[int]:
+    return [len(field) for field in node.marks.get_children(node) if type(field) is tuple]
+
+
+def _unwrapped(value: Any) -> Any:
+    """An attribute's value, with the constants that older TVM made of plain numbers undone."""
+    match value:
+        case tuple():
+            return tuple([_unwrapped(item) for item in value])
+        case ir.IntImm(number, ir.BOOL):
+            return bool(number)
+        case ir.IntImm(number, ir.INT32) | ir.FloatImm(number, ir.FLOAT32):
+            return number
+    return value
+
+
+def _without_index_cast(value: Any) -> Any:
+    while type(value) is ir.Cast and {value.dtype, value.value.dtype} <= {ir.INT32, ir.INT64}:
+        value = value.value
+    return value
+
+
+# ---- Pairing the items of two sequences
+
+
+def _outline(node: ir.Node) -> Hashable:
+    """What a node holds, whichever symbols it uses."""
+    parts = [n for n in ir.walk(node) if isinstance(n, ir.Stmt | ir.Binary | ir.Call | ir.Load)]
+    return _label(node), *[(type(each), getattr(each, "op", "")) for each in parts]
+
+
+def _label(node: ir.Node) -> Hashable:
+    named = next(ir.find(node, ir.Block), node) if type(node) is ir.For else node
+    return type(node).__name__, getattr(getattr(named, "buffer", named), "name", "")
+
+
+def _align(
+    a: Sequence[ir.Node], b: Sequence[ir.Node], keys: Sequence[Callable[[Any], Hashable]]
+) -> Iterator[tuple[ir.Node | None, ir.Node | None]]:
+    """Pair items by the strictest key first, and what is left between them by the next."""
+    if [type(x) for x in a] == [type(y) for y in b]:
+        yield from zip(a, b, strict=True)
+    elif not keys or not a or not b:
+        yield from [*[(x, None) for x in a], *[(None, y) for y in b]]
+    else:
+        matcher = SequenceMatcher(None, [*map(keys[0], a)], [*map(keys[0], b)], autojunk=False)
+        for tag, i, stop_i, j, stop_j in matcher.get_opcodes():
+            yield from _align(a[i:stop_i], b[j:stop_j], [] if tag == "equal" else keys[1:])
+
+
+# ---- Wording
+
+
+def _noun(node: ir.Node) -> str:
+    noun = _NOUNS.get(type(node), type(node).__name__.lower())
+    named = getattr(node, "var", None) or getattr(node, "buffer", node)
+    name = getattr(named, "name", "")
+    return f"{noun} {'to ' * (type(node) is ir.Store)}`{name}`" if name else noun
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return "none"
+    if isinstance(value, ir.Stmt | ir.Axis | ir.Match | ir.Definition | ir.OpaqueFunction):
+        return _noun(value)
+    if isinstance(value, ir.DType):
+        text = repr(value) if value.kind == "handle" else value.name
+    elif type(value) is tuple and all(isinstance(item, ir.Expr) for item in value):
+        text = f"({', '.join(map(expression_text, value))})"
+    else:
+        text = expression_text(value)
+    return f"`{text if len(text) <= _SHOWN_WIDTH else text[: _SHOWN_WIDTH - 3] + '...'}`"

@@ -1,0 +1,184 @@
+"""Puts the values into a function, and keeps the calls to it valid."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.simplify import simplify as simplify_expr
+from tvmscript_lite.diagnostics import ScriptError, did_you_mean, error
+from tvmscript_lite.ir import intrinsics, ops, views
+from tvmscript_lite.limits import deep
+from tvmscript_lite.specialization.arguments import Arguments
+from tvmscript_lite.specialization.solve import Solution, are_equal
+from tvmscript_lite.transform.prune import prune
+
+_S = TypeVar("_S", ir.PrimFunc, ir.IRModule)
+_FOLDING_CALLS = frozenset(["if_then_else", "likely", "isnan", "fabs", *intrinsics.ROUNDINGS])
+
+
+@deep
+def specialize(
+    node: _S, values: Mapping[Any, Any], *, func: str | None = None, simplify: bool = False
+) -> _S:
+    """A function with values in place of some parameters or sizes.
+
+    A key is a parameter, a buffer's handle or a size variable, by name or as the object. A value
+    is a number, an expression such as `"x * 8"`, a shape whose items are either, a numpy array, or
+    a buffer such as `"T.Buffer((16, 16), strides=(8, 1))"`.
+
+    In a module, `func` names the function if the keys do not tell. `simplify` also removes the
+    branches and loops that cannot run.
+    """
+    if not values and not simplify:
+        return node
+    if isinstance(node, ir.PrimFunc):
+        return _specialized(node, values, simplify)[0]
+    name = func or _choose(node, values)
+    if not isinstance(original := node.get(name), ir.PrimFunc):
+        hint = did_you_mean(name, node)
+        raise error(f"this module has no TensorIR function `{name}`", node.span, hint=hint)
+    function, solution = _specialized(original, values, simplify)
+    changes_signature = function.params != original.params
+    functions = [
+        _with_valid_calls(
+            function if each is original else each, name, original, function, solution
+        )
+        if changes_signature
+        else (function if each is original else each)
+        for each in node.functions
+    ]
+    return node.replace(functions=tuple(functions))
+
+
+def _choose(module: ir.IRModule, values: Mapping[Any, Any]) -> str:
+    def has_keys(function: ir.PrimFunc) -> bool:
+        arguments, symbols = Arguments(function), set(ir.walk(function.params))
+        return all(arguments.named(k) if isinstance(k, str) else k in symbols for k in values)
+
+    functions = {name: each for name, each in module.items() if isinstance(each, ir.PrimFunc)}
+    names = [name for name, each in functions.items() if has_keys(each)] or [*functions]
+    if len(names) == 1:
+        return names[0]
+    message = f"say which function of the module to specialize: {', '.join(names) or 'it has none'}"
+    raise error(message, module.span, hint="use `--func`, or `func=` in Python")
+
+
+def _specialized(
+    function: ir.PrimFunc, values: Mapping[Any, Any], simplify: bool
+) -> tuple[ir.PrimFunc, Solution]:
+    try:
+        solution = Solution(function, values)
+        result = _substituted(function, solution)
+    except ScriptError as failure:
+        raise failure.at(function.span) from None
+    return prune(result) if simplify else result, solution
+
+
+def _substituted(function: ir.PrimFunc, solution: Solution) -> ir.PrimFunc:
+    result = function.replace(params=_remaining_parameters(function, solution))
+    if solution.aliases or solution.scopes:
+        rescoped = {key: key.replace(scope=scope) for key, scope in solution.scopes.items()}
+        replacements: dict[Any, ir.Buffer] = solution.aliases | rescoped
+        result = ir.rewrite(result, lambda node: replacements.get(node) or _follow_scope(node))
+    untouched = set(ir.walk(function))
+    # A parameter that stays must not take its own value.
+    marked: dict[Any, Any] = {var: var.replace() for var in result.params if var in solution.values}
+    result = result.replace(params=tuple([marked.get(param, param) for param in result.params]))
+    values: dict[Any, ir.Expr] = solution.values | {new: var for var, new in marked.items()}
+    return ir.rewrite(
+        result,
+        lambda node: values.get(node) or (None if node in untouched else _tidied(node, untouched)),
+        fold=True,
+    )
+
+
+def _remaining_parameters(function: ir.PrimFunc, solution: Solution) -> tuple[Any, ...]:
+    """A scalar with a value gives way to the variables in that value which no shape supplies."""
+    kept = [p for p in function.params if p not in solution.values and p not in solution.aliases]
+    supplied = set(ir.walk(ir.substitute(tuple(kept), solution.values)))
+    params: list[Any] = []
+    for param in function.params:
+        if isinstance(param, ir.Var) and param in solution.values:
+            needed = [*ir.find(solution.values[param], ir.Var)]
+            params += [var for var in needed if var is param or var not in supplied]
+            supplied.update(needed)
+        elif param in kept:
+            params.append(param)
+    return tuple(params)
+
+
+def _follow_scope(node: ir.Node) -> ir.Node | None:
+    if type(node) is ir.Buffer and (owner := views.viewed(node)) and owner.scope != node.scope:
+        return node.replace(scope=owner.scope)
+    return None
+
+
+def _tidied(node: ir.Node, untouched: set[ir.Node]) -> ir.Node:
+    """A changed node in the form that reading its text would give."""
+    if isinstance(node, ir.For | ir.Axis | ir.Range) and node.extent not in untouched:
+        node = node.replace(extent=simplify_expr(node.extent))
+    match node:
+        case ir.Buffer(name, shape):
+            for i, size in enumerate(shape):
+                if (number := ops.int_value(simplify_expr(size)) or 0) < 0:
+                    message = f"dimension {i} of `{name}` would be negative: {number}"
+                    raise error(message, node.span, code="range")
+        case ir.For(step=ir.IntImm(0)):
+            raise error("this loop's step would be zero", node.span, code="range")
+        case ir.For(step=ir.IntImm(1)):
+            return node.replace(step=None)
+        case ir.Block(predicate=ir.IntImm(1)):
+            return node.replace(predicate=None)
+        case ir.Allocate(condition=ir.IntImm(1)) | ir.Realize(condition=ir.IntImm(1)):
+            return node.replace(condition=None)
+        case ir.Call(op, args) if op in _FOLDING_CALLS:
+            if type(folded := intrinsics.call(op, *args)) is not ir.Call or folded in args:
+                return folded
+    return node
+
+
+def _with_valid_calls(
+    caller: ir.Function, name: str, before: ir.PrimFunc, after: ir.PrimFunc, solution: Solution
+) -> ir.Function:
+    """A function whose calls to `name` fit the new signature. A call that might not is refused."""
+    if isinstance(caller, ir.OpaqueFunction):
+        if any(token.rpartition(".")[2].strip("\"'") == name for token in caller.tokens):
+            message = f"`{caller.name}` uses `{name}`, and cannot be changed to fit it"
+            raise error(message, caller.span, hint=_ALONE, code="caller")
+        return caller
+
+    def mend(call: ir.Node) -> ir.Node | None:
+        if type(call) is not ir.FunctionCall or call.function != name:
+            return None
+        passed = _passed(call, before)
+        for var, value in solution.values.items():
+            wanted = ir.substitute(value, passed)
+            if var not in passed or not are_equal(passed[var], wanted):
+                message = f"this call is not known to give `{var.name}` the value that it now has"
+                raise error(message, call.span, hint=_ALONE, code="caller")
+        pairs = zip(before.params, call.args, strict=True)
+        args = tuple([arg for param, arg in pairs if param not in solution.values])
+        if len(args) != len(after.params):
+            raise error("this call would no longer fit", call.span, hint=_ALONE, code="caller")
+        return call.replace(args=args)
+
+    return ir.rewrite(caller, mend)
+
+
+_ALONE = "to specialize the function apart from its module, take it out first: `module[name]`"
+
+
+def _passed(call: ir.FunctionCall, callee: ir.PrimFunc) -> dict[ir.Var, ir.Expr]:
+    """What a call gives each scalar and each size of the function that it calls."""
+    if len(call.args) != len(callee.params):
+        raise error(f"`{call.function}` takes {len(callee.params)} arguments", call.span)
+    pairs: list[tuple[object, object]] = []
+    for param, arg in zip(callee.params, call.args, strict=True):
+        buffer = arg.buffer if type(arg) is ir.BufferData else arg
+        if type(param) is ir.Var:
+            pairs.append((param, arg))
+        elif isinstance(param, ir.Buffer) and isinstance(buffer, ir.Buffer):
+            pairs.insert(0, (param.elem_offset, buffer.elem_offset))
+            for own, given in (param.shape, buffer.shape), (param.strides, buffer.strides):
+                pairs[:0] = zip(own, given, strict=True) if len(own) == len(given) else ()
+    return {own: arg for own, arg in pairs if type(own) is ir.Var and isinstance(arg, ir.Expr)}

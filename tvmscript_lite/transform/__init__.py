@@ -1,0 +1,1 @@
+"""Passes from the IR to the IR."""
