@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping
 from math import inf
+from typing import Any
 
 from tvmscript_lite import ir
 
@@ -11,8 +12,8 @@ UNBOUNDED: Bounds = (-inf, inf)
 INDEX_TYPES = (ir.INT32, ir.INT64)
 
 
-def constant_bounds(expr: ir.Expr, known: Mapping[ir.Var, Bounds]) -> Bounds:
-    """Bounds of an expression, given some of its variables'.
+def constant_bounds(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
+    """Bounds of an expression, given those of some of its variables or other parts.
 
     Like TVM, it takes int32 and int64 arithmetic not to overflow. The other types wrap.
     """
@@ -25,12 +26,14 @@ def constant_bounds(expr: ir.Expr, known: Mapping[ir.Var, Bounds]) -> Bounds:
     return dtype.limits
 
 
-def _unwrapped(expr: ir.Expr, known: Mapping[ir.Var, Bounds]) -> Bounds:
+def _unwrapped(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
     match expr:
         case ir.IntImm(value):
             return value, value
         case ir.Var():
             return known.get(expr, (0, inf) if expr.is_size else UNBOUNDED)
+        case _ if expr in known:
+            return known[expr]
         case ir.Binary(op, a, b) if op in _RULES:
             return _RULES[op](constant_bounds(a, known), constant_bounds(b, known))
         case ir.Cast(dtype, value):
