@@ -35,6 +35,12 @@ class Dialect:
     def _pick(self, row: dict[int, _T]) -> _T:
         return row[max(first for first in row if first <= self.minor)]
 
+    def without(self, *traits: Trait) -> "Dialect":
+        """This version, for a place where some of its forms cannot be used."""
+        narrowed = Dialect(self.minor)
+        narrowed.traits -= set(traits)
+        return narrowed
+
     def has(self, trait: Trait) -> bool:
         return trait in self.traits
 

@@ -14,7 +14,7 @@ from tvmscript_lite.frontend import python
 from tvmscript_lite.frontend.imports import CONVENTIONAL, imported, member
 from tvmscript_lite.frontend.scope import MISSING, Scope
 from tvmscript_lite.frontend.statements import StatementReader
-from tvmscript_lite.frontend.values import HostValue, Record
+from tvmscript_lite.frontend.values import HostValue, Member, Native, Record, SizeName
 from tvmscript_lite.ir.node import finish
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.outline import Line, Outline
@@ -137,6 +137,15 @@ class HostNames:
         if name not in self._found:
             self._found[name] = self._search(name)
         return self._found[name]
+
+    def is_value(self, name: str) -> bool:
+        """Whether a name is one of the host program's values, not a module, a type or a builtin."""
+        try:
+            value = self.lookup(name)
+        except ScriptError:
+            return True
+        is_builtin = value is python.BUILTINS.get(name, MISSING)
+        return not is_builtin and not isinstance(value, Member | SizeName | Native)
 
     def visible(self) -> Iterable[str]:
         owners = [owner for owner, _ in self._owners()]

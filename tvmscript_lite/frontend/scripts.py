@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,6 +10,7 @@ from typing import Any, Literal
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, ScriptWarning
 from tvmscript_lite.dialects import Dialect, Trait, detect, dialect
+from tvmscript_lite.documents import source_for
 from tvmscript_lite.frontend.functions import FunctionReader
 from tvmscript_lite.frontend.host import Host
 from tvmscript_lite.frontend.imports import imported, member
@@ -17,7 +18,7 @@ from tvmscript_lite.frontend.modules import ModuleParts
 from tvmscript_lite.frontend.scope import Scope
 from tvmscript_lite.frontend.values import Member, Siblings
 from tvmscript_lite.limits import deep
-from tvmscript_lite.source import Source, Span
+from tvmscript_lite.source import Edit, Source, Span
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.outline import Line, Outline
 from tvmscript_lite.syntax.parser import Parsed, parse_statements
@@ -78,6 +79,7 @@ class ScriptFile:
         preferred: str | None = None,
     ) -> None:
         self.source = source
+        self._options = version, values, preferred
         self.outline = Outline(source)
         self.host = Host(self.outline, values)
         self.found: list[Found] = []
@@ -89,6 +91,11 @@ class ScriptFile:
         self.dialects = (
             (dialect(version),) if version else detect(source.text, self._evidence(), preferred)
         )
+
+    def edited(self, edits: Iterable[Edit], version: str | None = None) -> "ScriptFile":
+        """This file after some edits, read in the same way or as another version."""
+        source = source_for(self.source.edited(edits), self.source.name)
+        return ScriptFile(source, version or self._options[0], *self._options[1:])
 
     @property
     def scripts(self) -> list[Found]:

@@ -1,10 +1,11 @@
 """The syntax tree. Every node knows the offsets at which its text starts and ends."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar, dataclass_transform
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 _T = TypeVar("_T")
+_N = TypeVar("_N", bound="Node")
 
 # Python's precedences, loosest first.
 WALRUS, STARRED, LAMBDA, CONDITIONAL, OR, AND, NOT, COMPARISON = range(8)
@@ -364,3 +365,22 @@ def unwrap(node: Expr) -> Expr:
     while type(node) is Paren:
         node = node.inner
     return node
+
+
+def replace(node: _N, **changes: object) -> _N:
+    """A copy of a node with some fields changed."""
+    fields: list[Any] = [changes.get(name, getattr(node, name)) for name in node.__match_args__]
+    return type(node)(*fields)
+
+
+def map_children(node: _N, change: Callable[[Any], Node]) -> _N:
+    """A node with `change` applied to the nodes directly below; the same node if none changed."""
+    changes: dict[str, object] = {}
+    for name in node.__match_args__[2:]:
+        value = getattr(node, name)
+        if isinstance(value, Node):
+            if (changed := change(value)) is not value:
+                changes[name] = changed
+        elif isinstance(value, list) and (items := [change(item) for item in value]) != value:
+            changes[name] = items
+    return replace(node, **changes) if changes else node

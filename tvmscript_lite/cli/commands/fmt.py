@@ -1,0 +1,42 @@
+"""Format the scripts in files. Comments, names and the code around the scripts stay.
+
+examples:
+  tvms fmt                     every .py, .md and .ipynb file below this folder
+  tvms fmt --diff kernels/
+  tvms fmt --canonical --line-length 0 - < dump.py
+"""
+
+import argparse
+from functools import partial
+
+from tvmscript_lite.cli import rewrite
+from tvmscript_lite.cli.config import config_for
+from tvmscript_lite.fmt import Style, format_file
+from tvmscript_lite.frontend.scripts import ScriptFile
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    rewrite.add_options(parser)
+    switch = argparse.BooleanOptionalAction
+    parser.add_argument("--line-length", type=_length, metavar="N", help="100; 0 wraps nothing")
+    parser.add_argument("--canonical", action="store_true", help="use the printer's form")
+    parser.add_argument("--layout", action=switch, help="without it, only respell")
+    parser.add_argument(
+        "--format-fenced", action=switch, help="also format definitions under `# fmt: off`"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    return rewrite.rewrite_files(args, partial(_format, args=args), "reformatted")[0]
+
+
+def _length(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def _format(file: ScriptFile, args: argparse.Namespace) -> rewrite.Rewritten:
+    settings = config_for(file.source.name)._asdict()
+    settings |= {name: value for name, value in vars(args).items() if value is not None}
+    return rewrite.Rewritten(*format_file(file, Style(*[settings[name] for name in Style._fields])))

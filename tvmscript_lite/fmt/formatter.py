@@ -1,0 +1,269 @@
+"""Formats the definitions of a file, and verifies the result."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError, error
+from tvmscript_lite.dialects import writable
+from tvmscript_lite.documents import source_for
+from tvmscript_lite.fmt import safety
+from tvmscript_lite.fmt.canonical import canonical_text, host_names
+from tvmscript_lite.fmt.comments import Comments, is_fenced_off
+from tvmscript_lite.fmt.layout import lay_out
+from tvmscript_lite.fmt.sugar import StatementSpeller
+from tvmscript_lite.frontend.scripts import Found, ScriptFile
+from tvmscript_lite.frontend.vocabulary import Vocabulary
+from tvmscript_lite.limits import deep
+from tvmscript_lite.source import Edit, Span
+from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.text import flat
+
+_ROUNDS = 3  # Moving a comment, say, can make room for a respelling that the first round refused.
+
+
+class Style(NamedTuple):
+    """`layout=False` only respells. `format_fenced` passes over `# fmt: off` around definitions."""
+
+    line_length: int = 100
+    canonical: bool = False
+    layout: bool = True
+    format_fenced: bool = False
+
+
+class Formatted(NamedTuple):
+    text: str
+    notes: list[Diagnostic]
+
+
+def format_source(
+    text: str,
+    *,
+    line_length: int = 100,
+    canonical: bool = False,
+    layout: bool = True,
+    format_fenced: bool = False,
+    dialect: str | None = None,
+    values: Mapping[str, Any] | None = None,
+    filename: str = "<script>",
+) -> str:
+    """A file's text with its scripts formatted, and all else as it was.
+
+    With `line_length=0` nothing wraps. `canonical` puts the printer's form in place of each script.
+    A `filename` that ends in `.md` or `.ipynb` says what kind of text this is.
+    """
+    file = ScriptFile(source_for(text, filename), dialect, values)
+    return format_file(file, Style(line_length, canonical, layout, format_fenced)).text
+
+
+@deep
+def format_file(file: ScriptFile, style: Style) -> Formatted:
+    """Raises an error, rather than return a text that is not stable or means something else."""
+    notes = list(file.foreign)
+    for found in file.found:
+        _require_python(found, notes)
+    if style.canonical:
+        file = _made_canonical(file, style, notes)
+    for _ in range(_ROUNDS):
+        after = _formatted(file, style)
+        if after is file:
+            return Formatted(file.source.original, notes)
+        file = after
+    raise _refusal("the result is not stable", file.found[0])
+
+
+def _refusal(reason: str, found: Found) -> ScriptError:
+    where = Span(found.span.source, found.line.start, found.line.end)
+    hint = "this is a fault in tvms; `# fmt: skip` or `# fmt: off` gets past it"
+    return error(f"left alone: {reason}", where, hint=hint, code="unsafe")
+
+
+def _syntax(found: Found) -> tree.Definition | None:
+    try:
+        return found.syntax
+    except ScriptError:
+        return None
+
+
+def _require_python(found: Found, notes: list[Diagnostic]) -> None:
+    """Invalid Python is an error. Valid Python that is no TVMScript is left as it is."""
+    failure = safety.python_error(found.span)
+    try:
+        node = found.syntax
+    except ScriptError as ours:
+        if failure or ours.diagnostics[0].code == "limit" or safety.is_unchecked(found.span):
+            raise
+        cause = ours.diagnostics[0]
+        notes.append(cause._replace(message=f"`{found.name}` is left as it is: {cause.message}"))
+        return
+    # Type parameters need a newer Python than this may be.
+    if failure and not any(getattr(each, "generics", None) for each in [node, *node.suite.body]):
+        raise failure
+
+
+def _wanted(file: ScriptFile, style: Style) -> Iterator[Found]:
+    for found in file.found:
+        if _syntax(found) and (style.format_fenced or not is_fenced_off(file.source, found.line)):
+            yield found
+
+
+def _formatted(file: ScriptFile, style: Style) -> ScriptFile:
+    """One round. It returns the same file if there is nothing to change."""
+    intended: dict[Found, tree.Definition] = {}
+    edits: list[Edit] = []
+    for found in _wanted(file, style):
+        comments = Comments(file.source, found.parsed.comments)
+        fenced = comments.fenced(found.syntax)
+        node = _respelled(file, found, comments, fenced, merges=style.layout)
+        if style.layout:
+            text = lay_out(node, found.span, comments, fenced, style.line_length)
+            start = found.span.start + found.span.text.startswith("\f")
+            changes = [Edit(start, found.span.end, text)] * (text != found.span.text.lstrip("\f"))
+        else:
+            changes = [*_respelling_edits(found.syntax, node)]
+        if changes:
+            intended[found] = node
+            edits += changes
+    if not edits:
+        return file
+    after = file.edited(edits)
+    for old, new in _paired(file, after, [*intended]):
+        _verify(file, old, after, new, intended[old])
+    return after
+
+
+def _paired(
+    before: ScriptFile, after: ScriptFile, changed: list[Found]
+) -> Iterator[tuple[Found, Found]]:
+    if len(before.found) != len(after.found):
+        raise _refusal("the result has other definitions", changed[0])
+    partners = dict(zip(before.found, after.found, strict=True))
+    return ((found, partners[found]) for found in changed)
+
+
+def _verify(
+    before: ScriptFile, old: Found, after: ScriptFile, new: Found, intended: tree.Definition
+) -> None:
+    if _syntax(new) is None or (
+        safety.python_error(new.span) and not safety.python_error(old.span)
+    ):
+        raise _refusal("the result would not parse", old)
+    if not safety.same_syntax(intended, new.syntax):
+        raise _refusal("the result would parse differently", old)
+    if Counter(c.text for c in old.parsed.comments) != Counter(c.text for c in new.parsed.comments):
+        raise _refusal("a comment would be lost", old)
+    if intended is not old.syntax and (meant := safety.try_reading(before, old)):
+        _verify_meaning(meant, safety.try_reading(after, new), old)
+
+
+def _verify_meaning(meant: ir.Script, result: ir.Script | None, found: Found) -> None:
+    if result is None or not ir.structural_equal(meant, result, compare_names=True):
+        raise _refusal("the result would mean something else", found)
+
+
+# ---- Spelling
+
+
+def _respelled(
+    file: ScriptFile, found: Found, comments: Comments, fenced: set[int], merges: bool
+) -> tree.Definition:
+    """The definition with every safe respelling, and each risky one that leaves its IR the same."""
+    words = Vocabulary(file, found, file.dialects[0])
+
+    def spelled(allow: Callable[[tree.Node], bool]) -> tree.Definition:
+        speller = StatementSpeller(words, file.dialects, allow, comments, fenced, merges)
+        node: tree.Definition = speller.statement(found.syntax)
+        return node
+
+    def key(node: tree.Node) -> tuple[int, type]:
+        return node.start, type(node)
+
+    risky: dict[tuple[int, type], bool] = {}
+    boldest = spelled(lambda node: risky.setdefault(key(node), True))
+    if not risky:
+        return boldest
+    meant = safety.try_reading(file, found)
+
+    def keeps_meaning(node: tree.Definition) -> bool:
+        result = safety.try_reading(file, found, node)
+        return meant is not None and result is not None and ir.structural_equal(meant, result)
+
+    if keeps_meaning(boldest):
+        return boldest
+    accepted: set[tuple[int, type]] = set()
+    pending = _halves([*risky]) if meant else []
+    while pending:
+        trial = accepted.union(group := pending.pop())
+        if keeps_meaning(spelled(lambda node, trial=trial: key(node) in trial)):  # type: ignore[misc]
+            accepted = trial
+        else:
+            pending += _halves(group)
+    return spelled(lambda node: key(node) in accepted)
+
+
+def _halves(items: Sequence[Any]) -> list[Sequence[Any]]:
+    middle = len(items) // 2
+    return [items[middle:], items[:middle]] if middle else []
+
+
+def _respelling_edits(old: tree.Node, new: tree.Node) -> Iterator[Edit]:
+    """Edits of only the expressions that changed."""
+    pending = [(old, new)]
+    while pending:
+        a, b = pending.pop()
+        if a is b:
+            continue
+        if isinstance(a, tree.FunctionDef) and a.returns and getattr(b, "returns", None) is None:
+            yield Edit(a.parameters.end, a.returns.end, "")
+            a = tree.replace(a, returns=None)
+        before, after = _parts(a), _parts(b)
+        is_like = type(a) is type(b) and [(n.start, type(n)) for n in before] == [
+            (n.start, type(n)) for n in after
+        ]
+        is_same_form = is_like and before and getattr(a, "bracket", "") == getattr(b, "bracket", "")
+        if is_same_form or (not isinstance(a, tree.Expr) and len(before) == len(after)):
+            pending += zip(before, after, strict=True)
+        else:
+            yield Edit(a.start, a.end, f"({flat(b)})" if type(b) is tree.Infix else flat(b))
+
+
+def _parts(node: tree.Node) -> list[tree.Node]:
+    parts: list[tree.Node] = []
+    tree.map_children(node, lambda child: parts.append(child) or child)  # type: ignore[func-returns-value]
+    return parts
+
+
+# ---- The printer's form
+
+
+def _made_canonical(file: ScriptFile, style: Style, notes: list[Diagnostic]) -> ScriptFile:
+    edits, meanings = [], {}
+    for found in _wanted(file, style):
+        if found.kind == "macro":
+            continue
+        try:
+            words = Vocabulary(file, found, file.dialects[0])
+            for name in host_names(file, found, words)[:1]:
+                where = Span(file.source, name.start, name.end)
+                raise error(f"it would bake in the value of `{name.text}`", where)
+            meanings[found] = script = file.read(found)
+            if (dialect := writable(None, script.version)).version != script.version:
+                raise error(f"the printer does not write TVM {script.version}", script.span)
+            text = canonical_text(file, found, script, dialect, words.prefix or "T")
+        except ScriptError as failure:
+            cause = failure.diagnostics[0]
+            message = f"`{found.name}` is formatted, but not made canonical: {cause.message}"
+            notes.append(cause._replace(message=message))
+            meanings.pop(found, None)
+        else:
+            start = found.span.start + found.span.text.startswith("\f")
+            edits.append(Edit(start, found.span.end, text))
+    after = file.edited(edits)
+    for old, new in _paired(file, after, [*meanings]):
+        _verify_meaning(meanings[old], safety.try_reading(after, new), old)
+        if Counter(c.text for c in old.parsed.comments) - Counter(
+            c.text for c in new.parsed.comments
+        ):
+            raise _refusal("a comment would be lost", old)
+    return after

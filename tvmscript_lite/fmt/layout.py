@@ -1,0 +1,188 @@
+"""Lays out the statements of a definition, with their comments and blank lines."""
+
+import re
+
+from tvmscript_lite.fmt.comments import Comments
+from tvmscript_lite.fmt.wrapping import INDENT, Wrapper
+from tvmscript_lite.frontend.vocabulary import statements_in
+from tvmscript_lite.source import Span
+from tvmscript_lite.syntax import text, tree
+from tvmscript_lite.syntax.text import bare, flat
+
+_BLANK_LINE = re.compile(r"\n[ \t\f]*\n[ \t\f]*\Z")
+
+
+def lay_out(
+    node: tree.Definition, span: Span, comments: Comments, fenced: set[int], line_length: int
+) -> str:
+    """The text of a definition, for the whole lines that `span` covers."""
+    layout = _Layout(span, comments, fenced, line_length)
+    layout.keeps_margins = bool(fenced) or any(
+        _spans_lines(each, span) for each in statements_in(node)
+    )
+    layout.statement(node, layout.margin_of(node.start))
+    return "\n".join(layout.lines)
+
+
+def _spans_lines(stmt: tree.Stmt, span: Span) -> bool:
+    """Whether a statement holds text over several lines that must not be touched."""
+    is_text = type(stmt) is tree.Verbatim or (
+        type(stmt) is tree.ExprStmt and type(stmt.value) is tree.String
+    )
+    return is_text and "\n" in span.source.text[stmt.start : stmt.end]
+
+
+class _Layout:
+    """If `keeps_margins`, some lines cannot be indented anew, so that none is."""
+
+    def __init__(self, span: Span, comments: Comments, fenced: set[int], line_length: int) -> None:
+        self.keeps_margins = False
+        self._source, self._text = span.source, span.source.text
+        self._comments, self._fenced = comments, fenced
+        self._wrapper = Wrapper(comments, line_length)
+        self.lines = self._wrapper.lines
+
+    def margin_of(self, offset: int) -> str:
+        return self._text[self._source.line_around(offset)[0] : offset].rpartition("\f")[2]
+
+    # ---- What stands between statements
+
+    def _gap(self, offset: int, is_wanted: bool = False) -> None:
+        """One blank line, where the author had any."""
+        has_blank = _BLANK_LINE.search(self._text, max(0, offset - 400), offset)
+        if (has_blank or is_wanted) and self.lines and self.lines[-1]:
+            self.lines.append("")
+
+    def _leading(self, offset: int, margin: str, is_first: bool) -> None:
+        for comment in self._comments.take(offset):
+            if not is_first:
+                self._gap(comment.start)
+            self.lines.append(margin + comment.text)
+            is_first = False
+        if not is_first:
+            self._gap(offset)
+
+    def _suite(self, suite: tree.Suite, margin: str) -> None:
+        own = self.margin_of(suite.body[0].start)
+        is_indented = own.isspace()
+        inner = own if self.keeps_margins and is_indented else margin + INDENT
+        if is_indented:
+            self.lines[-1] += self._comments.trailing(self._text.index(":", suite.start))
+        done = 0
+        for stmt in suite.body:
+            if stmt.end > done:  # Else it shares a line with one that was kept as it is.
+                self._leading(stmt.start, inner, is_first=stmt is suite.body[0])
+                done = self.statement(stmt, inner)
+        # Comments that are indented like the suite still belong to it.
+        while is_indented and (comment := self._comments.pending(len(self._text))):
+            before = self._text[done : comment.start]
+            if before.strip(" \t\f\n;") or len(self.margin_of(comment.start)) < len(own):
+                break
+            self._gap(comment.start)
+            self.lines.append(inner + self._comments.take(comment.end)[0].text)
+            done = comment.end
+
+    # ---- Statements
+
+    def statement(self, stmt: tree.Stmt, margin: str) -> int:
+        """Lay out one statement, and return how far its text and its comments reach."""
+        if stmt.start in self._fenced or type(stmt) is tree.Verbatim:
+            end = self._source.line_around(stmt.end)[1] if stmt.start in self._fenced else stmt.end
+            self._comments.take(end)
+            self.lines.append(margin + self._text[stmt.start : end])
+            self.lines[-1] += self._comments.trailing(end)
+        elif suite := getattr(stmt, "suite", None):
+            self._compound(stmt, suite, margin)
+        else:
+            first = len(self.lines)
+            self._simple(stmt, margin)
+            self._hoist(first, stmt.end, margin)
+            self.lines[-1] += self._comments.trailing(stmt.end)
+        reach = self._source.line_around(stmt.end)[1] if stmt.start in self._fenced else stmt.end
+        return max(reach, self._comments.taken_to)
+
+    def _hoist(self, index: int, end: int, margin: str) -> None:
+        """Comments that found no place within a statement go above it."""
+        self.lines[index:index] = [margin + each.text for each in self._comments.take(end)]
+
+    def _simple(self, stmt: tree.Stmt, margin: str) -> None:
+        value = self._wrapper.value
+        match stmt:
+            case tree.ExprStmt():
+                value(stmt.value, margin, "", margin)
+            case tree.Assign(targets=targets):
+                head = "".join(f"{bare(target)} = " for target in targets)
+                is_tuple = text.is_long_tuple(tree.unwrap(targets[-1]))
+                value(stmt.value, margin + head, "", margin, bare=is_tuple)
+            case tree.AugAssign():
+                value(stmt.value, f"{margin}{flat(stmt.target)} {stmt.op}= ", "", margin)
+            case tree.AnnAssign(target=target, annotation=annotation, value=tree.Expr() as given):
+                value(given, f"{margin}{flat(target)}: {flat(annotation)} = ", "", margin)
+            case tree.AnnAssign():
+                value(stmt.annotation, f"{margin}{flat(stmt.target)}: ", "", margin)
+            case tree.Return(value=tree.Expr() as given):
+                value(given, f"{margin}return ", "", margin, bare=True)
+            case tree.Assert(test=test, message=tree.Expr() as message):
+                head = f"{margin}assert {flat(test)}, "
+                if self._wrapper.fits(f"{head}(") and not self._comments.pending(test.end):
+                    value(message, head, "", margin)
+                else:
+                    value(test, f"{margin}assert ", f", {flat(message)}", margin)
+            case tree.Assert():
+                value(stmt.test, f"{margin}assert ", "", margin)
+            case _:
+                self.lines.append(margin + self._text[stmt.start : stmt.end])
+
+    def _compound(self, stmt: tree.Stmt, suite: tree.Suite, margin: str) -> None:
+        if isinstance(stmt, tree.Definition):
+            for decorator in stmt.decorators:
+                self._leading(decorator.start, margin, is_first=True)
+                self._wrapper.value(decorator, f"{margin}@", "", margin)
+                self._hoist(len(self.lines), decorator.end, margin)
+                self.lines[-1] += self._comments.trailing(decorator.end)
+            self._leading(stmt.keyword, margin, is_first=True)
+        first = len(self.lines)
+        self._header(stmt, margin)
+        self._hoist(first, suite.start, margin)
+        self._suite(suite, margin)
+        if isinstance(stmt, tree.If) and (otherwise := stmt.otherwise):
+            self._leading(otherwise.start, margin, is_first=True)
+            if isinstance(branch := otherwise.body[0], tree.If) and branch.is_elif:
+                self.statement(branch, margin)
+            else:
+                self.lines.append(f"{margin}else:")
+                self._suite(otherwise, margin)
+
+    def _header(self, stmt: tree.Stmt, margin: str) -> None:
+        wrapper = self._wrapper
+        match stmt:
+            case tree.If():
+                wrapper.value(
+                    stmt.test, f"{margin}{'elif' if stmt.is_elif else 'if'} ", ":", margin
+                )
+            case tree.While():
+                wrapper.value(stmt.test, f"{margin}while ", ":", margin)
+            case tree.For():
+                self._for(stmt, margin)
+            case tree.With(items=[*others, last]):
+                head = "".join(f"{flat(item)}, " for item in others)
+                wrapper.item(last, f"{margin}with {head}", ":", margin)
+            case tree.ClassDef():
+                bases = f"({text.joined(stmt.bases)})" if stmt.bases else ""
+                self.lines.append(f"{margin}class {stmt.name}{bases}:")
+            case tree.FunctionDef(parameters=parameters):
+                generics = f"[{text.joined(stmt.generics.items)}]" if stmt.generics else ""
+                head = f"{margin}def {stmt.name}{generics}("
+                tail = f") -> {flat(stmt.returns)}:" if stmt.returns else "):"
+                line = head + text.joined(parameters.items) + tail
+                is_short = wrapper.fits(line) or not parameters.items
+                if is_short and not self._comments.pending(parameters.end):
+                    self.lines.append(line)
+                else:
+                    wrapper.brackets(parameters.items, head, tail, margin, parameters.end)
+
+    def _for(self, stmt: tree.For, margin: str) -> None:
+        head, call = f"{margin}for {bare(stmt.target)} in ", tree.unwrap(stmt.iterable)
+        # Parentheses around the call would hide that this is a loop over a grid or a range.
+        place = self._wrapper.item if type(call) is tree.Call else self._wrapper.value
+        place(call, head, ":", margin)
