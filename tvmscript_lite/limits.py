@@ -13,6 +13,8 @@ INTEGER_BITS = 4096
 SEQUENCE_LENGTH = 1_000_000
 EVALUATION_STEPS = 200_000
 EXPANSION_DEPTH = 64
+SYNTAX_ERRORS = 20  # That `check` reports for one definition.
+READING_ERRORS = 100
 
 # A sum nests as deep as it is long. Calls from Python to Python use no C stack, so only this
 # counter stands in the way. Recursive code must therefore not recurse through `map`, generators or

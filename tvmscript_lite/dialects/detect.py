@@ -1,10 +1,11 @@
 """Tells from a file's text which TVM version it was written for."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from tvmscript_lite.dialects.dialect import Dialect, dialect
-from tvmscript_lite.dialects.tables import SPELLINGS, Trait
+from tvmscript_lite.dialects.tables import NEWEST, OLDEST, SPELLINGS, Trait
 
 
 class _Clue(NamedTuple):
@@ -124,6 +125,15 @@ def detect(text: str, code: str, preferred: str | None = None) -> tuple[Dialect,
         if any(not (each.traits ^ wanted.traits) & _TELLING for each in candidates):
             return (wanted,)
     return candidates
+
+
+@cache
+def generation(candidates: tuple[Dialect, ...]) -> tuple[Dialect, ...]:
+    """Every version whose scripts look like those of one of the candidates."""
+    versions = [dialect(f"0.{minor}") for minor in range(OLDEST, NEWEST + 1)]
+    return tuple(
+        v for v in versions if any(not (v.traits ^ c.traits) & _TELLING for c in candidates)
+    )
 
 
 def _likely_versions(text: str, code: str) -> tuple[str, ...]:

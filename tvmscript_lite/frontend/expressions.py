@@ -119,10 +119,12 @@ class Evaluator:
             last = left.right  # `a < b < c` is `a < b and b < c`.
             rest = tree.Infix(last.start, node.end, node.right, node.op, last)
             return self._logical("and", self.value(left), lambda: self.value(rest), node)
-        a, b = self.value(left), self.value(node.right)
-        if node.op == "/":
+        return self.operate(node.op, self.value(left), self.value(node.right), node)
+
+    def operate(self, symbol: str, left: Any, right: Any, node: tree.Node) -> Any:
+        if symbol == "/":
             self.builder.span = self.span(node)
-        return self._located(operators.infix(self.builder, node.op, a, b), node)
+        return self._located(operators.infix(self.builder, symbol, left, right), node)
 
     def _logical(self, op: str, left: Any, right: Callable[[], Any], node: tree.Node) -> Any:
         if isinstance(left, ir.Expr):

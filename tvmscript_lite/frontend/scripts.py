@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -49,14 +49,17 @@ class Found:
 
     @cached_property
     def parsed(self) -> Parsed:
-        """The syntax. A module's other members, Relax functions for one, are verbatim."""
+        return parse_statements(self.span, self.verbatim)
+
+    @property
+    def verbatim(self) -> list[tuple[int, int]]:
+        """Where a module's other members lie, Relax functions for one. They are not parsed."""
         ours = {each.line for each in self.members}
-        others = [
+        return [
             (line.first, line.last)
             for line in (self.line.body if self.kind == "module" else ())
             if line not in ours and line.defines()
         ]
-        return parse_statements(self.span, others)
 
     @property
     def syntax(self) -> tree.Definition:
@@ -80,6 +83,7 @@ class ScriptFile:
     ) -> None:
         self.source = source
         self._options = version, values, preferred
+        self.is_stated = bool(version)
         self.outline = Outline(source)
         self.host = Host(self.outline, values)
         self.found: list[Found] = []
@@ -154,10 +158,9 @@ class ScriptFile:
         node = syntax or found.syntax
         failures = []
         for candidate in self.dialects:
-            self.host.dialect = candidate
             traps: dict[Trait, Span | None] = {}
             try:
-                script = self._read(found, node, candidate, traps)
+                script = self.read_as(candidate, found, node, traps)
             except ScriptError as failure:
                 failures.append(failure)
                 if failure.diagnostics[0].code == "limit":
@@ -179,11 +182,19 @@ class ScriptFile:
                 diagnostic = Diagnostic(message, span, hint, "ambiguous-version")
                 return warnings.warn(ScriptWarning(diagnostic), stacklevel=2)
 
-    def _read(
-        self, found: Found, node: tree.Definition, version: Dialect, traps: dict[Trait, Span | None]
+    def read_as(
+        self,
+        version: Dialect,
+        found: Found,
+        node: tree.Definition,
+        traps: dict[Trait, Span | None],
+        new_reader: Callable[[Source, Scope, Dialect], FunctionReader] = FunctionReader,
     ) -> ir.Script:
+        """The IR under one version. `traps` receives the traits that its meaning hangs on."""
+        self.host.dialect = version
+
         def reader(line: Line, names: dict[str, Any]) -> FunctionReader:
-            made = FunctionReader(self.source, Scope(Scope(self.host.at(line), names)), version)
+            made = new_reader(self.source, Scope(Scope(self.host.at(line), names)), version)
             made.builder.traps = traps
             return made
 

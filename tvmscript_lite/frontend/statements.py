@@ -7,7 +7,7 @@ from typing import Any
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.dialects import Trait
-from tvmscript_lite.frontend import members, operators
+from tvmscript_lite.frontend import members
 from tvmscript_lite.frontend.expressions import Evaluator
 from tvmscript_lite.frontend.library import buffers, control, legacy
 from tvmscript_lite.frontend.values import (
@@ -138,8 +138,7 @@ class StatementReader(Evaluator):
 
     def _augmented_assign(self, node: tree.AugAssign) -> None:
         before, operand = self.value(node.target), self.value(node.value)
-        self.builder.span = self.span(node)
-        value = self._located(operators.infix(self.builder, node.op, before, operand), node)
+        value = self.operate(node.op, before, operand, node)
         self._assign_value(tree.unwrap(node.target), value, node)
 
     def _assign_value(self, target: tree.Expr, value: Any, node: tree.Stmt) -> None:

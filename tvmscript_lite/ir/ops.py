@@ -183,7 +183,7 @@ def _nan_or(choose: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return lambda a, b: a if a != a else b if b != b else choose(a, b)
 
 
-_COMPUTE: dict[str, Callable[[Any, Any], Any]] = {
+COMPUTE: dict[str, Callable[[Any, Any], Any]] = {
     "Add": operator.add,
     "Sub": operator.sub,
     "Mul": operator.mul,
@@ -260,15 +260,15 @@ def fold(op: BinaryOp, a: Expr, b: Expr) -> Expr | None:
         raise error("division by zero", code="range")
     if right is not None and op in ("LShift", "RShift") and not 0 <= right < dtype.bits:
         raise error(f"cannot shift {dtype} by {right} bits", code="range")
-    if left is not None and right is not None and op in _COMPUTE:
+    if left is not None and right is not None and op in COMPUTE:
         if op in COMPARISONS:
-            return IntImm(int(_COMPUTE[op](left, right)), BOOL)
+            return IntImm(int(COMPUTE[op](left, right)), BOOL)
         if not dtype.is_float:
-            return IntImm(dtype.wrap(_COMPUTE[op](left, right)), dtype)
+            return IntImm(dtype.wrap(COMPUTE[op](left, right)), dtype)
         if op in ("Min", "Max") or (dtype is FLOAT64 and op != "Mod"):
-            return FloatImm(_COMPUTE[op](left, right), dtype)
+            return FloatImm(COMPUTE[op](left, right), dtype)
         if dtype is FLOAT32 and op != "Mod" and (op != "Div" or to_float32(right)):
-            return FloatImm(to_float32(_COMPUTE[op](to_float32(left), to_float32(right))), dtype)
+            return FloatImm(to_float32(COMPUTE[op](to_float32(left), to_float32(right))), dtype)
     if left is not None:
         if left == _LEFT_IDENTITY.get(op):
             return b

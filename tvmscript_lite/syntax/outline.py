@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax.lexer import STRING_BODY
 
-_STRING_OR_COMMENT = re.compile(rf"{STRING_BODY}|#[^\n]*")
+STRING_OR_COMMENT = re.compile(rf"{STRING_BODY}|#[^\n]*")
 # These cannot continue an expression, so they end whatever a stray bracket opened.
 _FRESH_START = re.compile(r"(?:def|class|import) +\w|from +[\w.]+ +import\b|@[A-Za-z_]\w*\.\w")
 _DEFINITION = re.compile(r"(?:async +)?(def|class)\s+(\w+)")
@@ -58,7 +58,7 @@ class Outline:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.code = _STRING_OR_COMMENT.sub(_blank, source.text)
+        self.code = STRING_OR_COMMENT.sub(_blank, source.text)
         self.root = Line(0, 0, -1, "", None, [], [])
         self.decorated: list[Line] = []
         parent = self.root
