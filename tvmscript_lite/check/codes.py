@@ -1,0 +1,57 @@
+"""The codes of findings, and choosing among them."""
+
+from collections.abc import Iterable
+
+from tvmscript_lite.diagnostics import did_you_mean, error
+
+# Each code, with the hint for a finding that brings none of its own.
+ERRORS = {
+    "encoding": "save the file as UTF-8",
+    "syntax": "a script is written in a subset of Python",
+    "limit": "split the script, or compute the value in the host program and pass it with -D",
+    "name": "check the spelling",
+    "version": "name the version with `--tvm`, or run `tvms migrate`",
+    "arguments": "compare the call with the function's parameters",
+    "type": "this construct takes another kind of value",
+    "dtype": "convert one side with `T.Cast` or `.astype`",
+    "rank": "give one index for each dimension of the shape",
+    "lanes": "widen a scalar with `T.Broadcast`, or an index with `T.Ramp`",
+    "range": "use another constant, or a wider dtype",
+    "placement": "move it to where it belongs",
+    "invalid": "TVM refuses this too",
+    "scope": "define it further out",
+    "undefined": "make it a parameter",
+    "outer-loop-variable": "bind it to an axis",
+}
+MISTAKES = (
+    "out-of-bounds",
+    "index-overflow",
+    "axis-domain",
+    "missing-region",
+    "init-without-reduce",
+    "spatial-accumulation",
+    "parallel-write",
+    "uninitialized",
+    "unused-comparison",
+    "times-zero",
+    "ignored-attribute",
+    "unknown-code",
+)
+CODES = (*ERRORS, *MISTAKES)
+_GROUPS = {"all": CODES, "errors": tuple(ERRORS), "mistakes": MISTAKES}
+
+
+def expand(names: Iterable[str]) -> frozenset[str]:
+    """The codes that some names stand for. A name is a code, `errors`, `mistakes` or `all`."""
+    codes: set[str] = set()
+    for name in (part.strip() for each in names for part in each.split(",")):
+        if name and name not in CODES and name not in _GROUPS:
+            hint = did_you_mean(name, [*CODES, *_GROUPS]) or f"the codes are {', '.join(CODES)}"
+            raise error(f"no finding has the code `{name}`", hint=hint, code="unknown-code")
+        codes.update(_GROUPS.get(name, [name] if name else []))
+    return frozenset(codes)
+
+
+def enabled(select: Iterable[str] = (), ignore: Iterable[str] = ()) -> frozenset[str]:
+    """With nothing selected, everything is."""
+    return (expand(select) or frozenset(CODES)) - expand(ignore)

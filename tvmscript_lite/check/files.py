@@ -1,0 +1,127 @@
+"""Runs the reader and every rule over the scripts of a file."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from tvmscript_lite import ir
+from tvmscript_lite.check import blocks, codes, indices, memory
+from tvmscript_lite.check.paths import Survey, with_constant_scalars_as_lets
+from tvmscript_lite.check.reader import StrictReader
+from tvmscript_lite.check.scopes import scope_errors
+from tvmscript_lite.check.suppressions import offset_of, without_suppressed
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError
+from tvmscript_lite.dialects import Dialect
+from tvmscript_lite.dialects.detect import generation
+from tvmscript_lite.documents import source_for
+from tvmscript_lite.frontend.recovery import parse_leniently
+from tvmscript_lite.frontend.scripts import Found, ScriptFile
+from tvmscript_lite.limits import deep
+from tvmscript_lite.syntax import tree
+
+_UNCHECKED = re.compile(r"check_well_formed\s*=\s*False")
+_STAR_IMPORT = re.compile(r"\bimport\s*\*")
+
+
+class Report(NamedTuple):
+    """`unknowns` name the host values for lack of which a part of some script went unchecked."""
+
+    findings: list[Diagnostic]
+    unknowns: list[Diagnostic]
+
+
+def check_source(
+    text: str,
+    *,
+    dialect: str | None = None,
+    values: Mapping[str, Any] | None = None,
+    select: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    filename: str = "<script>",
+) -> list[Diagnostic]:
+    """The errors and likely mistakes of every script in a text, in the order of the text."""
+    file = ScriptFile(source_for(text, filename), dialect, values)
+    return check_file(file, codes.enabled(select, ignore)).findings
+
+
+@deep
+def check_file(file: ScriptFile, enabled: Collection[str] = codes.CODES) -> Report:
+    problems = [problem for found in file.found for problem in _problems(file, found)]
+    # After `import *`, any name may be the host's.
+    unknown_codes = ["host", *["name"] * bool(_STAR_IMPORT.search(file.outline.code))]
+    unknowns = [p for p in problems if p.code in unknown_codes and "`T." not in p.message]
+    unknown = set(unknowns)
+    findings = [_completed(problem) for problem in problems if problem not in unknown]
+    # One statement of a macro, or one `+=`, can show the same fault several times.
+    places = {(offset_of(each), each.code): each for each in reversed(findings)}
+    findings = without_suppressed(file.outline, [*places.values()])
+    findings.sort(key=lambda each: (offset_of(each), each.code))
+    return Report([each for each in findings if each.code in enabled], unknowns)
+
+
+def _completed(problem: Diagnostic) -> Diagnostic:
+    code = problem.code if problem.code in codes.CODES else "invalid"
+    code = "version" if problem.code == "inexpressible" else code
+    return problem._replace(code=code, hint=problem.hint or codes.ERRORS.get(code, ""))
+
+
+def _problems(file: ScriptFile, found: Found) -> Iterator[Diagnostic]:
+    syntax_errors: list[Diagnostic] = []
+    statements = parse_leniently(file.outline, [found.line], found.verbatim, syntax_errors)
+    yield from syntax_errors
+    if found.kind == "macro" or not statements or not isinstance(statements[0], tree.Definition):
+        return
+    readings = []
+    for version in file.dialects:
+        readings.append(reading := _read(file, found, statements[0], version))
+        if not reading.errors or any(each.code == "limit" for each in reading.problems):
+            break
+    script, problems = min(readings, key=lambda each: each.errors)
+    header = found.span._replace(start=found.line.start, end=found.line.end)
+    is_whole = not syntax_errors and all(p.code in codes.MISTAKES for p in problems)
+    members = {member.name: member.line for member in found.members}
+    for function in script.values() if isinstance(script, ir.IRModule) else [script]:
+        if type(function) is ir.PrimFunc:
+            decorators = [
+                *found.line.decorators,
+                *members.get(function.name, found.line).decorators,
+            ]
+            if not any(_UNCHECKED.search(each.code) for each in decorators):
+                # A statement that was lost may have been the definition.
+                problems += [e for e in scope_errors(function) if is_whole or e.code != "undefined"]
+            problems += _mistakes(function)
+    yield from (each if each.span else each._replace(span=header) for each in problems)
+
+
+class _Reading(NamedTuple):
+    script: ir.Script | None
+    problems: list[Diagnostic]
+
+    @property
+    def errors(self) -> int:
+        return sum(each.code not in codes.MISTAKES for each in self.problems)
+
+
+def _read(file: ScriptFile, found: Found, node: tree.Definition, version: Dialect) -> _Reading:
+    problems: list[Diagnostic] = []
+    versions = file.dialects if file.is_stated else generation(file.dialects)
+    reader = partial(StrictReader, problems=problems, versions=versions)
+    try:
+        return _Reading(file.read_as(version, found, node, {}, reader), problems)
+    except ScriptError as failure:
+        return _Reading(None, [*problems, *failure.diagnostics])
+
+
+def _mistakes(function: ir.PrimFunc) -> Iterator[Diagnostic]:
+    function = with_constant_scalars_as_lets(function)
+    survey = Survey(function)
+    if survey.blocks and not function.schedulable:
+        message = f"in TVM {function.version}, a function with blocks must say `s_tir=True`"
+        yield Diagnostic(message, function.span, "write `@T.prim_func(s_tir=True)`", "version")
+    yield from indices.bad_indices(survey)
+    yield from indices.bad_bindings(survey)
+    yield from blocks.missing_regions(survey, function)
+    yield from blocks.bad_reductions(survey)
+    yield from memory.parallel_writes(survey)
+    yield from memory.uninitialized_reads(survey)

@@ -1,0 +1,60 @@
+"""`# tvms: ignore[CODE]` comments."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from tvmscript_lite.check import codes
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError
+from tvmscript_lite.source import Span
+from tvmscript_lite.syntax.outline import STRING_OR_COMMENT, Line, Outline
+
+_DIRECTIVE = re.compile(r"#\s*tvms:\s*ignore\b(?:\s*\[([^\]]*)\])?")
+
+
+def without_suppressed(outline: Outline, findings: list[Diagnostic]) -> list[Diagnostic]:
+    """The findings that no comment silences, and one more for each comment with a wrong code.
+
+    A comment after code covers that logical line. On a line of its own it covers the next
+    statement, body included.
+    """
+    source = outline.source
+    if "tvms:" not in source.text:
+        return findings
+    lines = [*_lines(outline.root)]
+    starts = [line.first for line in lines]
+    kept = sorted(findings, key=offset_of)
+    offsets = [offset_of(finding) for finding in kept]
+    silenced: set[int] = set()
+    for comment in STRING_OR_COMMENT.finditer(source.text):
+        if comment[0][0] != "#" or not (directive := _DIRECTIVE.search(comment[0])):
+            continue
+        at = comment.start()
+        try:
+            named = codes.expand([directive[1] or "all"])
+        except ScriptError as failure:
+            kept += failure.at(
+                Span(source, at + directive.start(), at + directive.end())
+            ).diagnostics
+            continue
+        index = bisect_right(starts, at) - 1
+        if index >= 0 and source.line_around(at)[0] <= lines[index].end:
+            start, end = lines[index].first, lines[index].end
+        elif index + 1 < len(lines):
+            start, end = lines[index + 1].first, lines[index + 1].last
+        else:
+            continue
+        covered = range(bisect_right(offsets, start - 1), bisect_right(offsets, max(end, at)))
+        silenced.update(i for i in covered if kept[i].code in named)
+    return [finding for i, finding in enumerate(kept) if i not in silenced]
+
+
+def offset_of(finding: Diagnostic) -> int:
+    return finding.span.start if finding.span else 0
+
+
+def _lines(root: Line) -> Iterator[Line]:
+    stack = root.body[::-1]
+    while stack:
+        yield (line := stack.pop())
+        stack += line.body[::-1]

@@ -1,0 +1,136 @@
+"""Find errors and likely mistakes in scripts. The exit status is 1 if there is any.
+
+A comment `# tvms: ignore[CODE]` silences a finding on its line.
+
+examples:
+  tvms check
+  tvms check kernels/ --select errors,out-of-bounds
+  tvms check kernel.py --tvm 0.19 -D N=128 --ignore times-zero
+  tvms check --output-format github
+"""
+
+import argparse
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from tvmscript_lite.check import Report, check_file, codes
+from tvmscript_lite.cli import discovery, inputs, report
+from tvmscript_lite.cli.config import config_for
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError, counted, inert
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    discovery.add_path_options(parser)
+    for option, purpose in ("--select", "report only these"), ("--ignore", "do not report these"):
+        parser.add_argument(
+            option,
+            action="append",
+            default=[],
+            metavar="CODES",
+            help=f"{purpose}: codes, `errors` or `mistakes`, with commas between",
+        )
+    parser.add_argument("--output-format", choices=_FORMATS, default="text")
+    parser.add_argument(
+        "--json", dest="output_format", action="store_const", const="json", help="write JSON"
+    )
+    inputs.add_reading_options(parser, func=False)
+
+
+class _Job(NamedTuple):
+    reading: inputs.Reading
+    select: Sequence[str]
+    ignore: Sequence[str]
+    output_format: str
+    stdin_name: str | None
+
+
+class _Outcome(NamedTuple):
+    """Already formatted, so that no source text has to come back from another process."""
+
+    findings: Sequence[Any] = ()
+    unchecked: str = ""
+    failures: Sequence[Diagnostic] = ()
+
+
+def run(args: argparse.Namespace) -> int:
+    codes.enabled(args.select, args.ignore)  # A wrong code is refused once, not for each file.
+    reading = inputs.Reading.of(args)
+    job = _Job(reading, args.select, args.ignore, args.output_format, args.stdin_filename)
+    paths = discovery.discover(args)
+    findings: list[Any] = []
+    has_failed = False
+    for outcome in discovery.for_each(partial(_check, job), paths, args.jobs, "checking"):
+        findings += outcome.findings
+        has_failed |= bool(outcome.failures)
+        report.errors(outcome.failures)
+        if outcome.unchecked:
+            report.note(outcome.unchecked)
+        for finding in outcome.findings if job.output_format != "json" else ():
+            report.write(finding)
+    if job.output_format == "json":
+        report.json(findings)
+    total = counted(len(findings), "finding") if findings else "no findings"
+    report.note(f"{total} in {counted(len(paths), 'file')}")
+    return report.ERROR if has_failed else report.FOUND if findings else report.OK
+
+
+def _check(job: _Job, path: str) -> _Outcome:
+    name = (job.stdin_name or path) if path == inputs.STDIN else path
+    try:
+        config = config_for(name)
+        # What the command line selects is wanted, even if the project ignores it.
+        ignored = [*job.ignore, *(() if job.select else config.ignore)]
+        enabled = codes.enabled(job.select or config.select, ignored)
+        try:
+            source = inputs.read_input(path, job.stdin_name).source
+        except ScriptError as failure:
+            found = Report([each for each in failure.diagnostics if each.code in enabled], [])
+        else:
+            found = check_file(job.reading.open(source), enabled)
+        formatted = [_FORMATS[job.output_format](finding) for finding in found.findings]
+        return _Outcome(formatted, _unchecked(found.unknowns))
+    except Exception as failure:
+        return _Outcome(failures=report.explain(failure, name))
+
+
+def _unchecked(unknowns: Sequence[Diagnostic]) -> str:
+    if not unknowns:
+        return ""
+    first, others = unknowns[0], len({each.message for each in unknowns}) - 1
+    more = f" (and {others} more)" if others else ""
+    return f"{first.span}: note: checked in part, since {first.message}{more}"
+
+
+def _as_text(finding: Diagnostic) -> str:
+    return f"{finding._replace(message=f'{finding.message} [{finding.code}]')}\n"
+
+
+def _severity(finding: Diagnostic) -> str:
+    return "error" if finding.code in codes.ERRORS else "warning"
+
+
+def _as_json(finding: Diagnostic) -> dict[str, object]:
+    fields = {"code": finding.code, "severity": _severity(finding), "message": finding.message}
+    return {**(report.position(finding.span) or {}), **fields, "hint": finding.hint}
+
+
+def _as_annotation(finding: Diagnostic) -> str:
+    """A workflow command, which GitHub shows beside the line."""
+    at = report.position(finding.span) or {}
+    names = {"path": "file", "line": "line", "column": "col", "end_line": "endLine"}
+    if at.get("line") == at.get("end_line"):
+        names["end_column"] = "endColumn"
+    if "cell" in at:  # Its lines are not those of the file.
+        names = {"path": "file"}
+    fields = {"title": f"tvms ({finding.code})"} | {names[k]: at[k] for k in names if k in at}
+    listed = ",".join(f"{key}={_escaped(str(value), '%:,')}" for key, value in fields.items())
+    text = f"{finding.span}: {finding.message}\nhint: {finding.hint}"
+    return f"::{_severity(finding)} {listed}::{_escaped(text, '%')}"
+
+
+def _escaped(text: str, special: str) -> str:
+    return "".join(f"%{ord(c):02X}" if c in special or c == "\n" else c for c in inert(text))
+
+
+_FORMATS = {"text": _as_text, "json": _as_json, "github": _as_annotation}

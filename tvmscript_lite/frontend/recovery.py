@@ -1,0 +1,252 @@
+"""Reading on past errors, so that one run finds them all.
+
+What cannot be read leaves a hole: a statement in the IR, and an opaque value for each name that it
+would have bound. An error that may only be the consequence of a hole is dropped.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from tvmscript_lite import ir, limits
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError, error
+from tvmscript_lite.dialects import Dialect
+from tvmscript_lite.frontend.functions import FunctionReader
+from tvmscript_lite.frontend.library import blocks
+from tvmscript_lite.frontend.scope import Scope
+from tvmscript_lite.source import Source
+from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.outline import Line, Outline
+from tvmscript_lite.syntax.parser import parse_statements
+
+# Any lost statement may have written memory. Some may also have decided what runs.
+_HOLE = ir.Evaluate(ir.Opaque("name", "<hole>"))
+_GUARDING_HOLE = ir.Evaluate(ir.Opaque("name", "<guarding hole>"))
+
+_WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_BOUND_BY_TEXT = re.compile(r"^(?:def|class)\s+(\w+)|^([\w\s,()*]+?)\s*(?::[^=\n]*)?=(?!=)", re.M)
+# A call that stands alone may be a misspelt `T.where`.
+_GUARD = re.compile(r"\A[\w.]+\(|\A[^\n]*= *\w+\.a\w+\.|\b(assert|break|continue|return)\b")
+_CONTINUATION = re.compile(r"(elif|else)\b")
+_INDEPENDENT = frozenset(["name", "syntax", "scope", "host"])  # No hole can cause these.
+
+
+def is_hole(stmt: ir.Stmt) -> bool:
+    return stmt is _HOLE or stmt is _GUARDING_HOLE
+
+
+def may_have_guarded(stmt: ir.Stmt) -> bool:
+    """Whether it is a hole where an axis, a predicate or an assertion may have stood."""
+    return stmt is _GUARDING_HOLE
+
+
+def parse_leniently(
+    outline: Outline, lines: list[Line], verbatim: list[tuple[int, int]], problems: list[Diagnostic]
+) -> list[tree.Stmt]:
+    """The syntax of some statements in a row. Each one that has an error is left verbatim."""
+    span = outline.span(lines[0])._replace(end=outline.span(lines[-1]).end)
+    blamed: list[Line] = []
+    while len(blamed) < limits.SYNTAX_ERRORS:
+        try:
+            return parse_statements(span, sorted(verbatim)).statements
+        except ScriptError as failure:
+            (problem,) = failure.diagnostics
+        line: Line | None = _line_at(lines, (problem.span or span).start)
+        if line not in blamed:
+            problems.append(problem)
+        while line in blamed:  # Its very indentation is at fault, so the statement around must go.
+            line = line.parent if line and line not in lines else None
+        if line is None or problem.code == "limit":
+            break
+        blamed.append(line)
+        skipped = _with_other_branches(line)
+        start, end = line.first, skipped[-1].last
+        inside = [each for each in verbatim if start <= each[0] < end]
+        verbatim = [*[each for each in verbatim if each not in inside], (start, end)]
+        for each in skipped:
+            if each.body and not inside and len(problems) < limits.SYNTAX_ERRORS:
+                parse_leniently(outline, each.body, [], problems)
+    return []
+
+
+def _line_at(lines: list[Line], offset: int) -> Line:
+    line = next((each for each in reversed(lines) if each.first <= offset), lines[0])
+    return _line_at(line.body, offset) if line.body and line.body[0].first <= offset else line
+
+
+def _with_other_branches(line: Line) -> list[Line]:
+    siblings = line.parent.body if line.parent and line in line.parent.body else [line]
+    first = last = siblings.index(line)
+    while siblings[last + 1 : last + 2] and _CONTINUATION.match(siblings[last + 1].code):
+        last += 1
+    return siblings[first : last + 1]
+
+
+class _RememberingScope(Scope):
+    """Also knows the names whose suites have ended."""
+
+    def __init__(self, outer: Scope) -> None:
+        super().__init__(outer)
+        self.ended: set[str] = set()
+
+    def leave(self) -> None:
+        self.ended.update(self._shadowed[-1])
+        super().leave()
+
+    @property
+    def depth(self) -> int:
+        return len(self._shadowed)
+
+
+class RecoveringReader(FunctionReader):
+    """Adds each error to `problems`, and goes on with the next statement."""
+
+    def __init__(
+        self, source: Source, scope: Scope, dialect: Dialect, problems: list[Diagnostic]
+    ) -> None:
+        self._own_scope = _RememberingScope(scope)
+        super().__init__(source, self._own_scope, dialect)
+        self.problems = problems
+        self._errors = 0
+        self._is_recovering = False  # Only within a function: a module has its own fallbacks.
+        self._met_hole = False  # In the current statement.
+        self._lacks_host_value = False
+
+    def function(self, node: tree.FunctionDef) -> ir.PrimFunc:
+        self._is_recovering = True
+        try:
+            return super().function(node)
+        except ScriptError as failure:
+            if not self._met_hole or failure.diagnostics[0].code == "limit":
+                self.problems += failure.diagnostics
+            return ir.PrimFunc(node.name, (), ir.NO_ATTRS, _HOLE)
+
+    def value(self, node: tree.Expr) -> Any:
+        if type(node) is not tree.Name or not self._is_recovering or self.builder.read_size:
+            return super().value(node)
+        try:
+            value = super().value(node)
+        except ScriptError as failure:
+            self._record(self._explained(failure, node.text.partition(".")[0]))
+            value = ir.Opaque("name", node.text)
+        if self._errors and isinstance(value, ir.Expr) and value.dtype is ir.UNKNOWN:
+            self._met_hole = True
+        return value
+
+    def _explained(self, failure: ScriptError, name: str) -> ScriptError:
+        problem = failure.diagnostics[0]
+        if problem.code != "name" or name in self.scope.names or name not in self._own_scope.ended:
+            return failure
+        if self._lacks_host_value:  # An `if` on that value would not have opened a scope.
+            return error(f"`{name}` cannot be known", problem.span, code="host")
+        hint = "a name lasts to the end of the loop, branch or block that defines it"
+        return error(f"`{name}` is used outside its scope", problem.span, hint=hint, code="scope")
+
+    def _record(self, failure: ScriptError) -> None:
+        for problem in failure.diagnostics:
+            if problem.code == "limit":
+                raise failure
+            self._lacks_host_value |= problem.code == "host"
+            if problem.code in _INDEPENDENT or not (self._met_hole or self._lacks_host_value):
+                self.problems.append(problem)
+        self._errors += 1
+        if self._errors > limits.READING_ERRORS and not self._lacks_host_value:
+            message = f"this function has more than {limits.READING_ERRORS} errors"
+            raise error(message, failure.diagnostics[0].span, code="limit")
+
+    def _attempt(self, step: Callable[[], None]) -> bool:
+        """Whether a step succeeds. If not, whatever it had opened is closed again."""
+        builder, scope = self.builder, self._own_scope
+        suites, loops, drafts = len(builder.suites), len(builder.loops), len(builder.blocks)
+        depth, self._met_hole = scope.depth, False
+        try:
+            step()
+        except ScriptError as failure:
+            self._record(failure)
+            del builder.suites[suites:], builder.loops[loops:], builder.blocks[drafts:]
+            while scope.depth > depth:
+                scope.leave()
+            return False
+        return True
+
+    def _parameter(self, node: tree.Parameter) -> None:
+        def step() -> None:
+            try:
+                FunctionReader._parameter(self, node)
+            except ScriptError as failure:
+                raise failure.at(self.span(node)) from None
+
+        if not self._attempt(step):
+            self._forget([node.name])
+            self.leave_hole(may_guard=False)
+
+    def read(self, statements: list[tree.Stmt]) -> None:
+        if self._in_macro:  # A macro fails as a whole, at each use.
+            return super().read(statements)
+        for node in statements:
+            self.statement(node)
+        return None
+
+    def statement(self, node: tree.Stmt) -> None:
+        if type(node) is tree.Verbatim and not self._is_foreign(node):
+            self._errors += 1
+            self._skip(node)
+        elif not self._attempt(lambda: FunctionReader.read(self, [node])):
+            self._skip(node)
+
+    def _is_foreign(self, node: tree.Verbatim) -> bool:
+        """Whether it is Python that scripts lack, as opposed to text with a syntax error."""
+        return bool(re.match(r"(import|from|global|nonlocal|raise|del)\b", node.text))
+
+    # ---- Holes
+
+    def leave_hole(self, may_guard: bool) -> None:
+        self.builder.emit(_GUARDING_HOLE if may_guard else _HOLE)
+
+    def _forget(self, names: Sequence[str]) -> None:
+        for name in names:
+            self.scope.define(name, ir.Opaque("name", name))
+
+    def _names_in(self, target: tree.Node) -> list[str]:
+        return [] if type(target) is tree.Subscript else _WORD.findall(self.span(target).text)
+
+    def _skip(self, node: tree.Stmt) -> None:
+        match node:
+            case tree.Assign(targets=targets):
+                self._forget([name for target in targets for name in self._names_in(target)])
+            case tree.AnnAssign(target=target):
+                self._forget(self._names_in(target))
+            case tree.Definition(name=name):
+                self._forget([name])
+            case tree.Verbatim(text=text):
+                self._forget(_WORD.findall(" ".join(map(" ".join, _BOUND_BY_TEXT.findall(text)))))
+            case tree.If() | tree.For() | tree.While() | tree.With():
+                self._read_for_errors(node)
+        self.leave_hole(may_guard=bool(_GUARD.search(self.span(node).text)))
+
+    def _read_for_errors(self, node: tree.If | tree.For | tree.While | tree.With) -> None:
+        """Read the body under a header that failed, and keep nothing of it."""
+        with self._discarded():
+            if type(node) is tree.For:
+                for name in self._names_in(node.target):
+                    var = ir.Var(name, ir.INT32)
+                    self.scope.define(name, var)
+                    self.builder.loops.append(ir.For(var, var, var, _HOLE))
+            elif type(node) is tree.With:
+                blocks.open_block(self.builder, "")
+                for item in node.items:
+                    self._forget(self._names_in(item.target) if type(item) is tree.Alias else [])
+            self.read(node.suite.body)
+        if type(node) is tree.If and node.otherwise:
+            with self._discarded():
+                self.read(node.otherwise.body)
+
+    @contextmanager
+    def _discarded(self) -> Iterator[None]:
+        builder = self.builder
+        suites, loops, drafts = builder.open(), len(builder.loops), len(builder.blocks)
+        self.scope.enter()
+        yield
+        self.scope.leave()
+        del builder.suites[suites:], builder.loops[loops:], builder.blocks[drafts:]
