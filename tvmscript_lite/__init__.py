@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from tvmscript_lite import ir
+    from tvmscript_lite import analysis, ir
     from tvmscript_lite.api import load, parse
+    from tvmscript_lite.check import check_source
     from tvmscript_lite.diagnostics import Diagnostic, ScriptError, ScriptWarning
     from tvmscript_lite.diff import Difference, assert_structural_equal, differences
     from tvmscript_lite.fmt import format_source
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a command pays only for what it needs.
 _HOMES = {
+    "analysis": ["analysis"],
     "api": ["load", "parse"],
+    "check": ["check_source"],
     "diagnostics": ["Diagnostic", "ScriptError", "ScriptWarning"],
     "diff": ["Difference", "assert_structural_equal", "differences"],
     "fmt": ["format_source"],
@@ -31,7 +34,9 @@ __all__ = [
     "PrimFunc",
     "ScriptError",
     "ScriptWarning",
+    "analysis",
     "assert_structural_equal",
+    "check_source",
     "differences",
     "format_source",
     "ir",

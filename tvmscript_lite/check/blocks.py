@@ -36,14 +36,15 @@ def missing_regions(survey: Survey, function: ir.PrimFunc) -> Iterator[Diagnosti
     for access in survey.accesses:
         storage = survey.storage(access.node.buffer)
         home = survey.homes.get(storage)
+        is_accumulator = False  # What a reduction writes need not be among any block's reads.
         for path in _enclosing_blocks(access.path):
             block = path.step
             assert type(block) is ir.Block
             if block is function.body or (home and home.depth >= path.depth):
                 break
             regions = declared[block, access.is_write].get(storage, [])
-            if block.init or any(axis.kind == "reduce" for axis in block.axes):
-                # What a reduction accumulates in counts as written only.
+            is_accumulator |= not access.is_write and (bool(block.init) or _reduces(block))
+            if is_accumulator:
                 regions = regions + declared[block, True].get(storage, [])
             if (block, storage, access.is_write) in reported:
                 break
@@ -126,11 +127,14 @@ def bad_reductions(survey: Survey) -> Iterator[Diagnostic]:
                 explained.update(_block_of(update))
                 yield finding
     for block, _ in survey.blocks:
-        has_reduce_axis = any(axis.kind == "reduce" for axis in block.axes)
-        if block.init and not (has_reduce_axis or block in explained or is_incomplete(block)):
+        if block.init and not (_reduces(block) or block in explained or is_incomplete(block)):
             message = f"block `{block.name}` has a `T.init`, but no reduce axis"
             hint = "`T.init` runs on every iteration; mark the axis that is summed over as `R`"
             yield Diagnostic(message, block.span, hint, "init-without-reduce")
+
+
+def _reduces(block: ir.Block) -> bool:
+    return any(axis.kind == "reduce" for axis in block.axes)
 
 
 def _block_of(access: Access) -> list[ir.Block]:

@@ -25,7 +25,7 @@ _STAR_IMPORT = re.compile(r"\bimport\s*\*")
 
 
 class Report(NamedTuple):
-    """`unknowns` name the host values for lack of which a part of some script went unchecked."""
+    """`unknowns` are the host values and unmodelled constructs that left a part unchecked."""
 
     findings: list[Diagnostic]
     unknowns: list[Diagnostic]
@@ -48,16 +48,20 @@ def check_source(
 @deep
 def check_file(file: ScriptFile, enabled: Collection[str] = codes.CODES) -> Report:
     problems = [problem for found in file.found for problem in _problems(file, found)]
-    # After `import *`, any name may be the host's.
-    unknown_codes = ["host", *["name"] * bool(_STAR_IMPORT.search(file.outline.code))]
-    unknowns = [p for p in problems if p.code in unknown_codes and "`T." not in p.message]
-    unknown = set(unknowns)
-    findings = [_completed(problem) for problem in problems if problem not in unknown]
+    has_star_import = bool(_STAR_IMPORT.search(file.outline.code))
+    unknowns = [each for each in problems if _is_our_ignorance(each, has_star_import)]
+    findings = [_completed(p) for p in problems if not _is_our_ignorance(p, has_star_import)]
     # One statement of a macro, or one `+=`, can show the same fault several times.
     places = {(offset_of(each), each.code): each for each in reversed(findings)}
     findings = without_suppressed(file.outline, [*places.values()])
     findings.sort(key=lambda each: (offset_of(each), each.code))
     return Report([each for each in findings if each.code in enabled], unknowns)
+
+
+def _is_our_ignorance(problem: Diagnostic, has_star_import: bool) -> bool:
+    """After `import *`, any plain name may be the host's."""
+    is_plain_name = problem.code == "name" and problem.span and "." not in problem.span.text
+    return problem.code in ("host", "unsupported") or (has_star_import and bool(is_plain_name))
 
 
 def _completed(problem: Diagnostic) -> Diagnostic:
@@ -91,7 +95,18 @@ def _problems(file: ScriptFile, found: Found) -> Iterator[Diagnostic]:
                 # A statement that was lost may have been the definition.
                 problems += [e for e in scope_errors(function) if is_whole or e.code != "undefined"]
             problems += _mistakes(function)
+    if script is not None and is_whole and file.is_stated:
+        problems += _inexpressible(script)
     yield from (each if each.span else each._replace(span=header) for each in problems)
+
+
+def _inexpressible(script: ir.Script) -> Sequence[Diagnostic]:
+    """The first construct that the script's version lacks, which its printer knows."""
+    try:
+        script.script(script.version)
+    except ScriptError as failure:
+        return [each for each in failure.diagnostics if each.code == "inexpressible"]
+    return ()
 
 
 class _Reading(NamedTuple):

@@ -37,7 +37,9 @@ def bad_indices(survey: Survey) -> Iterator[Diagnostic]:
 def _out_of_bounds(survey: Survey, access: Access) -> Diagnostic | None:
     buffer, indices = access.node.buffer, access.node.indices
     for dimension, (index, size) in enumerate(zip(indices, buffer.shape, strict=True)):
-        for lane in end_lanes(index):
+        # A vector that is longer than a row is meant to run on into the next.
+        spans_rows = len(indices) > 1 and index.dtype.lanes > (ops.int_value(size) or inf)
+        for lane in end_lanes(index)[: 1 if spans_rows else 2]:
             outside = negated(within(lane, _ZERO, size))
             if witness := find_witness(survey, access.path, outside, size):
                 where = f" in dimension {dimension}" * (len(indices) > 1)

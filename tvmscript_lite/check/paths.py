@@ -180,10 +180,13 @@ class Survey:
             case ir.Bind(value, var):
                 self._define(var, value, path)
             case ir.Allocate(buffer, contents=contents):
-                if contents is None and buffer.data is None and buffer.address is None:
+                self.homes[buffer] = path
+                if contents is not None or buffer.data is not None or buffer.address is not None:
+                    self.escaped.add(buffer)
+            case ir.Declare(buffer):
+                if self.storage(buffer) is buffer:  # It views a pointer, which may be a fresh one.
                     self.homes[buffer] = path
-            case ir.Declare():
-                pass
+                    self.escaped.add(buffer)
             case ir.Attr(_, _, value, body):
                 self._visit((value, body), path)
             case ir.OpaqueScope(header, body):

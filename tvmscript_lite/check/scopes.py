@@ -48,6 +48,8 @@ class _ScopeChecker:
                 if type(subject) is ir.IterVar and key in ("thread_extent", "virtual_thread"):
                     self._visible[subject.var] = None
                 return self.visit((value, body), span)
+            case ir.Region(buffer, ranges) if buffer.data is not None:
+                return self.visit(ranges, span)  # A block may list a view that its body declares.
             case ir.Realize(region):
                 self._visible[region.buffer] = None
         marks, depth = node.marks, len(self._blocks)

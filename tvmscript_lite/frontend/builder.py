@@ -8,7 +8,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.dialects import Dialect, Trait
 from tvmscript_lite.frontend.python import SCALARS, Budget
-from tvmscript_lite.frontend.values import HostValue, Member, as_dict, as_text, expected
+from tvmscript_lite.frontend.values import Closure, HostValue, Member, as_dict, as_text, expected
 from tvmscript_lite.source import Span
 
 
@@ -119,6 +119,8 @@ class Builder:
             case slice():
                 bounds = value.start, value.stop, value.step
                 return ir.Opaque("slice", "", tuple([self.carry(bound) for bound in bounds]))
+            case Closure():
+                raise error("a function cannot be kept as a value", code="unsupported")
         if not isinstance(value, SCALARS):
             raise expected("a value that the IR can hold", value)
         return value

@@ -34,6 +34,12 @@ from tvmscript_lite.syntax.parser import parse_expression
 
 _new_span: Callable[..., Span] = tuple.__new__  # Skips the keyword handling of a named tuple.
 
+# Python has these, so they are no misspellings; but we do not evaluate them.
+_OTHER_BUILTINS = frozenset(
+    """__import__ bin callable chr eval exec filter format getattr hasattr hex isinstance iter map
+    next open ord print repr set type""".split()  # noqa: SIM905
+)
+
 
 class Evaluator:
     """An error that has no position gets that of the innermost expression that it came from."""
@@ -76,11 +82,7 @@ class Evaluator:
         head, dot, rest = node.text.partition(".")
         value = self.scope.lookup(head)
         if value is MISSING:
-            hint = did_you_mean(head, self.scope.visible()) or (
-                f"if it is a value of the host program, pass `-D {head}=VALUE`"
-            )
-            where = Span(self.source, node.start, node.start + len(head))
-            raise error(f"unknown name `{head}`", where, hint=hint, code="name")
+            raise self._unknown(head).at(Span(self.source, node.start, node.start + len(head)))
         if type(value) is SizeName:
             value = self.sizes.setdefault(head, ir.Var(head, ir.INT64, span=self.span(node)))
             self.scope.names[head] = value
@@ -89,6 +91,15 @@ class Evaluator:
         if type(value) is Member:
             return member(f"{value.path}.{rest}")
         return self._attributes(value, rest)
+
+    def _unknown(self, name: str) -> ScriptError:
+        if name in _OTHER_BUILTINS:
+            hint = "nothing is executed; name its result outside the script and pass it with -D"
+            return error(f"cannot know what `{name}` returns", hint=hint, code="host")
+        hint = did_you_mean(name, self.scope.visible()) or (
+            f"if it is a value of the host program, pass `-D {name}=VALUE`"
+        )
+        return error(f"unknown name `{name}`", hint=hint, code="name")
 
     def _attributes(self, value: Any, names: str) -> Any:
         for name in names.split("."):

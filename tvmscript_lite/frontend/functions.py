@@ -81,6 +81,8 @@ class FunctionReader(StatementReader):
         self.builder.read_size = None
 
     def _parameter(self, node: tree.Parameter) -> None:
+        if not node.name:  # The markers `*` and `/`.
+            return
         if node.stars or node is not self._parameters[node.name]:
             raise error("each parameter must be a plain name of its own", code="syntax")
         if node.annotation is None:

@@ -108,9 +108,11 @@ class RecoveringReader(FunctionReader):
         self._own_scope = _RememberingScope(scope)
         super().__init__(source, self._own_scope, dialect)
         self.problems = problems
+        self._file = source
+        self._parameters = {}
         self._errors = 0
         self._is_recovering = False  # Only within a function: a module has its own fallbacks.
-        self._met_hole = False  # In the current statement.
+        self._met_unknown = False  # A hole, or what we do not model, in this statement.
         self._lacks_host_value = False
 
     def function(self, node: tree.FunctionDef) -> ir.PrimFunc:
@@ -118,28 +120,34 @@ class RecoveringReader(FunctionReader):
         try:
             return super().function(node)
         except ScriptError as failure:
-            if not self._met_hole or failure.diagnostics[0].code == "limit":
+            if not (self._errors and self._met_unknown) or failure.diagnostics[0].code == "limit":
                 self.problems += failure.diagnostics
             return ir.PrimFunc(node.name, (), ir.NO_ATTRS, _HOLE)
 
     def value(self, node: tree.Expr) -> Any:
-        if type(node) is not tree.Name or not self._is_recovering or self.builder.read_size:
-            return super().value(node)
         try:
             value = super().value(node)
         except ScriptError as failure:
+            if type(node) is not tree.Name or not self._is_recovering:
+                raise
+            if self.source is not self._file:  # In a quoted shape.
+                raise
             self._record(self._explained(failure, node.text.partition(".")[0]))
             value = ir.Opaque("name", node.text)
-        if self._errors and isinstance(value, ir.Expr) and value.dtype is ir.UNKNOWN:
-            self._met_hole = True
+        if isinstance(value, ir.Expr) and value.dtype is ir.UNKNOWN:
+            self._met_unknown = True
         return value
 
     def _explained(self, failure: ScriptError, name: str) -> ScriptError:
         problem = failure.diagnostics[0]
-        if problem.code != "name" or name in self.scope.names or name not in self._own_scope.ended:
+        if problem.code != "name" or name in self.scope.names:
             return failure
-        if self._lacks_host_value:  # An `if` on that value would not have opened a scope.
+        has_ended = name in self._own_scope.ended
+        # A `T.constexpr` is the host's, and an `if` on a host's value would have opened no scope.
+        if name in self._parameters or (has_ended and self._lacks_host_value):
             return error(f"`{name}` cannot be known", problem.span, code="host")
+        if not has_ended:
+            return failure
         hint = "a name lasts to the end of the loop, branch or block that defines it"
         return error(f"`{name}` is used outside its scope", problem.span, hint=hint, code="scope")
 
@@ -148,8 +156,10 @@ class RecoveringReader(FunctionReader):
             if problem.code == "limit":
                 raise failure
             self._lacks_host_value |= problem.code == "host"
-            if problem.code in _INDEPENDENT or not (self._met_hole or self._lacks_host_value):
+            if problem.code in _INDEPENDENT or not (self._met_unknown or self._lacks_host_value):
                 self.problems.append(problem)
+            elif not self._errors:
+                self.problems.append(problem._replace(code="unsupported"))
         self._errors += 1
         if self._errors > limits.READING_ERRORS and not self._lacks_host_value:
             message = f"this function has more than {limits.READING_ERRORS} errors"
@@ -159,7 +169,7 @@ class RecoveringReader(FunctionReader):
         """Whether a step succeeds. If not, whatever it had opened is closed again."""
         builder, scope = self.builder, self._own_scope
         suites, loops, drafts = len(builder.suites), len(builder.loops), len(builder.blocks)
-        depth, self._met_hole = scope.depth, False
+        depth, self._met_unknown = scope.depth, False
         try:
             step()
         except ScriptError as failure:
