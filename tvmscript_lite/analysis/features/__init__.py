@@ -1,0 +1,1 @@
+"""The per-store features that TVM's cost models learn from."""

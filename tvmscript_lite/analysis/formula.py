@@ -1,0 +1,128 @@
+"""Counts that depend on a kernel's sizes, as polynomials in those sizes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from math import prod
+from typing import TypeAlias
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.simplify import Simplifier, simplify
+from tvmscript_lite.diagnostics import error
+from tvmscript_lite.ir import ops
+from tvmscript_lite.printer import expression_text
+
+
+@dataclass(frozen=True, order=True)
+class _Factor:
+    """A size, or an expression of sizes that is no polynomial, such as `n // 4`."""
+
+    text: str
+    expr: ir.Expr = field(compare=False)
+
+    def evaluate(self, sizes: Mapping[str, int]) -> int:
+        given = {
+            var: ops.const(sizes[var.name], var.dtype)
+            for var in ir.find(self.expr, ir.Var)
+            if var.name in sizes
+        }
+        value = ops.int_value(simplify(ir.substitute(self.expr, given)))
+        if value is None:
+            raise error(f"`{self.text}` has no value for these sizes", code="symbolic")
+        return value
+
+
+_Monomial = tuple[_Factor, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Formula:
+    """A count such as `2 * k * m * n`. It adds to and multiplies with ints and other formulas.
+
+    A result without sizes is always a plain int.
+    """
+
+    terms: tuple[tuple[_Monomial, int], ...]
+
+    def evaluate(self, sizes: Mapping[str, int]) -> int:
+        """The count for sizes given by name."""
+        return sum(
+            scale * prod(factor.evaluate(sizes) for factor in monomial)
+            for monomial, scale in self.terms
+        )
+
+    def __add__(self, other: "Count") -> "Count":
+        return _collect([*self.terms, *_terms(other)])
+
+    def __mul__(self, other: "Count") -> "Count":
+        return _collect(
+            (tuple(sorted(left + right)), a * b)
+            for left, a in self.terms
+            for right, b in _terms(other)
+        )
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __str__(self) -> str:
+        text = ""
+        for monomial, scale in self.terms:
+            powers = [f.text + f"**{n}" * (n > 1) for f, n in Counter(monomial).items()]
+            factors = powers if abs(scale) == 1 and powers else [str(abs(scale)), *powers]
+            text += (" - " if scale < 0 else " + ") + " * ".join(factors)
+        return text[3:] if text.startswith(" + ") else "-" + text[3:]
+
+    def __repr__(self) -> str:
+        return f"<Formula {self}>"
+
+
+Count: TypeAlias = int | Formula
+
+
+def count_of(expr: ir.Expr) -> Count:
+    """An integer expression, multiplied out."""
+    if type(expr) is ir.IntImm:
+        return expr.value
+    linear = Simplifier().linear(expr)
+    return total([linear.constant, *[_term_count(term) * scale for term, scale in linear]])
+
+
+def total(counts: Iterable[Count]) -> Count:
+    return _collect([term for count in counts for term in _terms(count)])
+
+
+def product(counts: Iterable[Count]) -> Count:
+    result: Count = 1
+    for count in counts:
+        result = result * count
+    return result
+
+
+def is_at_least(a: Count, b: Count) -> bool:
+    """Whether `a >= b` is evident for all sizes that are not negative."""
+    return all(scale >= 0 for _, scale in _terms(a + b * -1))
+
+
+def _term_count(term: ir.Expr) -> Count:
+    match term:
+        case ir.Binary("Mul", a, b):
+            return count_of(a) * count_of(b)
+        case ir.Cast(_, value) if value.dtype.is_integer:
+            return count_of(value)
+    text = expression_text(term)
+    is_infix = type(term) is ir.Binary and term.op not in ("Min", "Max")
+    return Formula((((_Factor(f"({text})" if is_infix else text, term),), 1),))
+
+
+def _terms(count: Count) -> tuple[tuple[_Monomial, int], ...]:
+    return count.terms if isinstance(count, Formula) else (((), count),)
+
+
+def _collect(terms: Iterable[tuple[_Monomial, int]]) -> Count:
+    scales: dict[_Monomial, int] = {}
+    for monomial, scale in terms:
+        scales[monomial] = scales.get(monomial, 0) + scale
+    kept = [(monomial, scale) for monomial, scale in scales.items() if scale]
+    if not any(monomial for monomial, _ in kept):
+        return scales.get((), 0)
+    return Formula(tuple(sorted(kept, key=lambda term: (-len(term[0]), term[0]))))

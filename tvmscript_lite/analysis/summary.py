@@ -1,0 +1,115 @@
+"""The access analysis, the work and the traffic of a function together, with advice."""
+
+from dataclasses import dataclass
+
+from tvmscript_lite import ir
+from tvmscript_lite.analysis.dataflow import Dataflow, Op, reused_buffers
+from tvmscript_lite.analysis.formula import Count, total
+from tvmscript_lite.analysis.ranges import Ranges
+from tvmscript_lite.analysis.stages import Access, Outline, Stage, memory_of, the_function
+from tvmscript_lite.analysis.traffic import total_bytes
+from tvmscript_lite.analysis.work import Counting, FlopCount, count_work
+from tvmscript_lite.diagnostics import counted
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Operations, and the distinct bytes that are read and written for them."""
+
+    flops: Count
+    bytes_read: Count
+    bytes_written: Count
+
+    @property
+    def bytes_moved(self) -> Count:
+        return self.bytes_read + self.bytes_written
+
+    @property
+    def intensity(self) -> float | None:
+        """Operations per byte; None if nothing moves, or if it depends on the sizes."""
+        flops, moved = self.flops, self.bytes_moved
+        return (
+            flops / moved if isinstance(flops, int) and isinstance(moved, int) and moved else None
+        )
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`total` has each stage go to memory on its own. `fused` moves only the parameters."""
+
+    dataflow: Dataflow
+    work: FlopCount
+    costs: dict[str, Cost]
+    advice: dict[str, str]
+    total: Cost
+    fused: Cost
+
+
+def summarize(script: ir.Script, *, counting: Counting = "executed") -> Summary:
+    """All that `tvms analyze` shows of one function. For `counting`, see `flops`."""
+    func = the_function(script)
+    outline, ranges = Outline(func), Ranges(func)
+    dataflow, work = Dataflow(outline), count_work(outline, ranges, counting)
+    by_stage = work.by_stage
+    costs: dict[str, Cost] = {}
+    inputs: list[Access] = []
+    outputs: list[Access] = []
+    produced: set[ir.Buffer] = set()
+    for stage in outline.stages:
+        reads = [*stage.reads, *(() if stage.has_init else stage.accumulators)]
+        read, written = total_bytes(reads, ranges), total_bytes(stage.writes, ranges)
+        costs[stage.name] = Cost(by_stage[stage.name], read, written)
+        inputs += [each for each in reads if memory_of(each.buffer) not in produced]
+        outputs += stage.writes
+        produced.update(memory_of(each.buffer) for each in stage.writes)
+
+    def outside(accesses: list[Access]) -> Count:
+        return total_bytes([a for a in accesses if _is_external(a.buffer, func)], ranges)
+
+    return Summary(
+        dataflow,
+        work,
+        costs,
+        {op.name: _advice(op, op.stage, dataflow) for op in dataflow.ops.values() if op.stage},
+        total=Cost(
+            work.total,
+            total(cost.bytes_read for cost in costs.values()),
+            total(cost.bytes_written for cost in costs.values()),
+        ),
+        fused=Cost(work.total, outside(inputs), outside(outputs)),
+    )
+
+
+def _is_external(buffer: ir.Buffer, func: ir.PrimFunc) -> bool:
+    memory = memory_of(buffer)
+    return memory in func.params or memory.data is not None
+
+
+def _advice(op: Op, stage: Stage, dataflow: Dataflow) -> str:
+    """What Ansor's sketch rules would try first."""
+    consumers = dataflow.consumers(op.name)
+    if op.needs_multi_level_tiling:
+        advice = f"tile to reuse {', '.join(buffer.name for buffer in reused_buffers(stage))}"
+        is_fusable = len(consumers) == 1 and dataflow.elementwise_match(op.name, consumers[0])
+        return advice + (f"; fuse {consumers[0]} into the tiles" if is_fusable else "")
+    if not consumers or any(_is_external(each.buffer, dataflow.func) for each in stage.writes):
+        return ""
+    # Inlining needs the one writer of a value, and would undo a copy to faster memory.
+    written = {memory_of(each.buffer) for each in stage.writes}
+    others = [each.stage for each in dataflow.ops.values() if each.stage and each is not op]
+    is_shared = any(memory_of(a.buffer) in written for other in others for a in other.writes)
+    if is_shared or any(buffer.scope != "global" for buffer in written):
+        return ""
+    if op.is_strictly_inlineable and not stage.reduces:
+        return f"inline into {', '.join(consumers)}"
+    depth = min(dataflow.common_outer_iterators(op.name, each) for each in consumers)
+    if not depth or any(
+        isinstance(loop, ir.For) for loop in _shared_loops(stage, consumers, dataflow)
+    ):
+        return ""
+    return f"share {counted(depth, 'outer loop')} with {', '.join(consumers)}"
+
+
+def _shared_loops(stage: Stage, consumers: list[str], dataflow: Dataflow) -> set[ir.Stmt]:
+    stages = [dataflow[name].stage for name in consumers]
+    return set[ir.Stmt](stage.around).intersection(*[each.around for each in stages if each])

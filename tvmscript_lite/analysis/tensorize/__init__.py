@@ -1,0 +1,1 @@
+"""Matching blocks against the description of a tensor intrinsic."""

@@ -1,0 +1,32 @@
+"""The description of an intrinsic: loops around one block that say what it computes."""
+
+from typing import NamedTuple
+
+from tvmscript_lite import ir
+from tvmscript_lite.analysis.stages import the_function
+from tvmscript_lite.diagnostics import error
+
+
+class Description(NamedTuple):
+    """`root` holds `loops`, outermost first, and they hold `block`."""
+
+    root: ir.Block
+    loops: tuple[ir.For, ...]
+    block: ir.Block
+
+    @staticmethod
+    def of(script: ir.Script) -> "Description":
+        func = the_function(script)
+        body = func.body
+        is_root = type(body) is ir.Block and not body.axes
+        root = body if type(body) is ir.Block and is_root else ir.Block("root", body=body)
+        loops, inner = [], root.body
+        while type(inner) is ir.For:
+            loops.append(inner)
+            inner = inner.body
+        if type(inner) is not ir.Block or any(ir.find(inner.body, ir.Block)):
+            message = f"`{func.name}` does not describe an intrinsic"
+            hint = "a description is one nest of loops around one block"
+            where = ir.statements(inner)[0].span or func.span
+            raise error(message, where, hint=hint, code="description")
+        return Description(root, tuple(loops), inner)

@@ -1,0 +1,231 @@
+"""Counts the arithmetic that a function does, by stage and by dtype."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import isfinite
+from typing import Literal, NamedTuple
+
+from tvmscript_lite import ir
+from tvmscript_lite.analysis.formula import Count, count_of, is_at_least, product, total
+from tvmscript_lite.analysis.ranges import Ranges
+from tvmscript_lite.analysis.stages import Outline, Stage, the_function
+from tvmscript_lite.ir import ops
+from tvmscript_lite.limits import deep
+
+Counting = Literal["tvm", "executed", "ansor"]
+OUTSIDE = ""  # The key for arithmetic that belongs to no stage.
+STATED = "stated"  # The dtype of a count that an attribute gives.
+
+_ARITHMETIC = ops.DIVISIONS | {"Add", "Sub", "Mul", "Min", "Max"}
+_Tally = dict[tuple[str, str], Count]
+
+
+@dataclass(frozen=True)
+class FlopCount:
+    """Operations by the name of their stage and then by the name of their dtype."""
+
+    stages: dict[str, dict[str, Count]]
+
+    @property
+    def total(self) -> Count:
+        return total(self.by_stage.values())
+
+    @property
+    def by_stage(self) -> dict[str, Count]:
+        return {name: total(counts.values()) for name, counts in self.stages.items()}
+
+    @property
+    def by_dtype(self) -> dict[str, Count]:
+        dtypes = sorted({dtype for counts in self.stages.values() for dtype in counts})
+        return {d: total(counts.get(d, 0) for counts in self.stages.values()) for d in dtypes}
+
+
+def flops(script: ir.Script, *, counting: Counting = "tvm") -> Count:
+    """How many operations a function does, or all those of a module: an int, or a `Formula`.
+
+    `tvm` counts as `estimate_tir_flops` does. `executed` also heeds vector lanes, launched threads
+    and loop steps. `ansor` counts the operations of the result's type over each block's axes.
+    """
+    if isinstance(script, ir.IRModule):
+        functions = [each for each in script.functions if isinstance(each, ir.PrimFunc)]
+        return total(flops(each, counting=counting) for each in functions)
+    return flop_breakdown(script, counting=counting).total
+
+
+def flop_breakdown(script: ir.Script, *, counting: Counting = "tvm") -> FlopCount:
+    """`flops`, for each stage and dtype of one function."""
+    func = the_function(script)
+    return count_work(Outline(func), Ranges(func), counting)
+
+
+@deep
+def count_work(outline: Outline, ranges: Ranges, counting: Counting) -> FlopCount:
+    if counting not in _COUNTERS:
+        raise ValueError(f"counting must be one of {', '.join(_COUNTERS)}, not {counting!r}")
+    stages: dict[str, dict[str, Count]] = {stage.name: {} for stage in outline.stages}
+    tally = _COUNTERS[counting](outline.stages, ranges).function(outline.func)
+    for (name, dtype), count in tally.items():
+        if count != 0:
+            stages.setdefault(name, {})[dtype] = count
+    return FlopCount(stages)
+
+
+class _Place(NamedTuple):
+    """Where a node stands, and how often it and the block around it run."""
+
+    stage: Stage | None
+    times: Count
+    block_times: Count
+
+    def tally(self, dtype: str, count: Count) -> _Tally:
+        return {(self.stage.name if self.stage else OUTSIDE, dtype): count}
+
+
+class _Estimate:
+    """TVM's count. The others change some of its rules."""
+
+    def __init__(self, stages: Iterable[Stage], ranges: Ranges) -> None:
+        self._ranges = ranges
+        self._stage_of: dict[ir.Node, Stage] = {
+            stmt: stage
+            for stage in stages
+            for stmt in ([stage.block] if stage.block else stage.body)
+        }
+
+    def function(self, func: ir.PrimFunc) -> _Tally:
+        place = _Place(None, 1, 1)
+        stated = self._stated(func)
+        return self._visit(func.body, place) if stated is None else place.tally(STATED, stated)
+
+    def _stated(self, func: ir.PrimFunc) -> int | None:
+        return _number(func.attrs.get("estimated_flops"))
+
+    def _visit(self, node: ir.Node | None, place: _Place) -> _Tally:
+        if node in self._stage_of:
+            place = place._replace(stage=self._stage_of[node])
+        match node:
+            case None | ir.Load() | ir.Symbol() | ir.Evaluate() | ir.Allocate() | ir.Ramp():
+                return {}
+            case ir.Store(value=value):
+                return self._visit(value, place)
+            case ir.Binary() | ir.Unary():
+                return self._operator(node, place)
+            case ir.If(test, a, b) | ir.Select(test, a, b):
+                arms = _dearer(self._visit(a, place), self._visit(b, place))
+                return _added(arms, self._visit(test, place))
+            case ir.For() | ir.Launch() | ir.While():
+                inside = place._replace(times=place.times * self._trips(node))
+                parts = [node.condition, node.body] if type(node) is ir.While else [node.body]
+                return self._visit_all(parts, inside)
+            case ir.Block():
+                return self._block(node, place)
+            case ir.Attr(value=value, body=body):
+                return self._visit_all([value, body], place)
+        return self._visit_all(ir.children(node), place)
+
+    def _visit_all(self, nodes: Iterable[ir.Node], place: _Place) -> _Tally:
+        tally: _Tally = {}
+        for node in nodes:
+            _added(tally, self._visit(node, place))
+        return tally
+
+    def _operator(self, node: ir.Binary | ir.Unary, place: _Place) -> _Tally:
+        if node.op in ops.COMPARISONS:
+            return {}
+        tally = self._visit_all(ir.children(node), place)
+        if node.op in _ARITHMETIC:
+            _added(tally, place.tally(node.dtype.element.name, place.times * self._lanes(node)))
+        return tally
+
+    def _lanes(self, node: ir.Expr) -> Count:
+        return 1
+
+    def _block(self, block: ir.Block, place: _Place) -> _Tally:
+        return self._visit(block.body, place)
+
+    def _trips(self, loop: ir.For | ir.Launch | ir.While) -> Count:
+        if type(loop) is not ir.For:
+            return 1
+        return self._greatest(loop.var, _distance(loop))
+
+    def _greatest(self, var: ir.Var, extent: ir.Expr) -> Count:
+        count = self._ranges.greatest(extent)
+        return _unknown_trips(var.name) if count is None else count
+
+
+class _Executed(_Estimate):
+    def _stated(self, func: ir.PrimFunc) -> int | None:
+        return None
+
+    def _lanes(self, node: ir.Expr) -> Count:
+        return count_of(ops.lane_count(node.dtype))
+
+    def _trips(self, loop: ir.For | ir.Launch | ir.While) -> Count:
+        match loop:
+            case ir.While():
+                return _unknown_trips(f"while{loop.span.line if loop.span else ''}")
+            case ir.For(step=ir.IntImm(step)):
+                rounded_up = ops.add(_distance(loop), abs(step) - 1)
+                return self._greatest(loop.var, ops.floordiv(rounded_up, abs(step) or 1))
+            case ir.For(step=ir.Expr()):
+                return _unknown_trips(loop.var.name)
+        return self._greatest(loop.var, loop.extent)
+
+
+class _Ansor(_Executed):
+    def _operator(self, node: ir.Binary | ir.Unary, place: _Place) -> _Tally:
+        tally = self._visit_all(ir.children(node), place)
+        writes = place.stage.writes if place.stage else ()
+        dtype = node.a.dtype.element
+        is_wanted = writes and _type_class(dtype) == _type_class(writes[0].buffer.dtype)
+        if is_wanted and node.op not in ops.BITWISE and node.op != "BitwiseNot":
+            _added(tally, place.tally(dtype.name, place.times * self._lanes(node)))
+        return tally
+
+    def _block(self, block: ir.Block, place: _Place) -> _Tally:
+        if (stated := _number(block.annotations.get("FLOP"))) is not None:
+            return place.tally(STATED, stated)
+        times = place.times
+        if block.axes:
+            extents = [self._greatest(axis.var, axis.extent) for axis in block.axes]
+            times = place.block_times * product(extents)
+        return self._visit(block.body, _Place(place.stage, times, times))
+
+
+_COUNTERS: dict[str, type[_Estimate]] = {"tvm": _Estimate, "executed": _Executed, "ansor": _Ansor}
+
+
+def _type_class(dtype: ir.DType) -> str:
+    return "uint" if dtype.kind == "bool" else dtype.kind  # To Ansor, a bool is a `uint1`.
+
+
+def _number(value: ir.Value) -> int | None:
+    number = value.value if isinstance(value, ir.IntImm | ir.FloatImm) else value
+    return int(number) if isinstance(number, int | float) and isfinite(number) else None
+
+
+def _distance(loop: ir.For) -> ir.Expr:
+    is_downward = (ops.int_value(loop.step) or 1) < 0
+    return ops.mul(loop.extent, -1) if is_downward else loop.extent
+
+
+def _unknown_trips(name: str) -> Count:
+    """A size that stands for the mean number of iterations of a loop that data controls."""
+    return count_of(ir.Var(f"{name}_trips", ir.INT64))
+
+
+def _added(tally: _Tally, more: _Tally) -> _Tally:
+    for key, count in more.items():
+        tally[key] = tally.get(key, 0) + count
+    return tally
+
+
+def _dearer(first: _Tally, second: _Tally) -> _Tally:
+    """For each dtype, the arm that does more; both, if that depends on the sizes."""
+    result: _Tally = {}
+    for dtype in dict.fromkeys(dtype for _, dtype in first | second):
+        arms = [{k: v for k, v in arm.items() if k[1] == dtype} for arm in (first, second)]
+        a, b = (total(arm.values()) for arm in arms)
+        for arm in arms[:1] if is_at_least(a, b) else arms[1:] if is_at_least(b, a) else arms:
+            _added(result, arm)
+    return result
