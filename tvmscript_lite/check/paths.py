@@ -148,7 +148,7 @@ class Survey:
                 self.escaped.add(self.storage(node))
             case ir.Call(op) if op in MATH or op in _BY_VALUE:
                 self._visit(node.args, path)
-            case ir.Call() | ir.Opaque():  # These may take an element for its address.
+            case ir.Call() | ir.Opaque("call"):  # These may take an element for its address.
                 for operand in ir.children(node):
                     is_place = type(operand) is ir.Load
                     self._visit(operand.marks.get_children(operand) if is_place else operand, path)

@@ -28,7 +28,7 @@ _WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _BOUND_BY_TEXT = re.compile(r"^(?:def|class)\s+(\w+)|^([\w\s,()*]+?)\s*(?::[^=\n]*)?=(?!=)", re.M)
 # A call that stands alone may be a misspelt `T.where`.
 _GUARD = re.compile(r"\A[\w.]+\(|\A[^\n]*= *\w+\.a\w+\.|\b(assert|break|continue|return)\b")
-_CONTINUATION = re.compile(r"(elif|else)\b")
+_CONTINUATION = re.compile(r"(elif|else|except|finally)\b")
 _INDEPENDENT = frozenset(["name", "syntax", "scope", "host"])  # No hole can cause these.
 
 
