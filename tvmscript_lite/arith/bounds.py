@@ -77,7 +77,21 @@ def _floor_modulo(a: Bounds, b: Bounds) -> Bounds:
         return UNBOUNDED
     if a[0] >= 0 and a[1] < b[0]:
         return a
+    if b[0] == b[1] and a[1] - a[0] < b[0] and a[0] % b[0] <= a[1] % b[0]:
+        return a[0] % b[0], a[1] % b[0]  # It stays within one period.
     return 0, min(b[1] - 1, a[1] if a[0] >= 0 else inf)
+
+
+def _truncated(rule: Callable[[Bounds, Bounds], Bounds]) -> Callable[[Bounds, Bounds], Bounds]:
+    """Truncating is flooring for a dividend that is not negative, and its mirror image below."""
+
+    def bounds(a: Bounds, b: Bounds) -> Bounds:
+        ends = [*rule((max(a[0], 0), a[1]), b)] if a[1] >= 0 else []
+        if a[0] < 0:
+            ends += [-end for end in rule((max(-a[1], 0), -a[0]), b)]
+        return min(ends, default=-inf), max(ends, default=inf)
+
+    return bounds
 
 
 def _if_natural(rule: Callable[[Bounds, Bounds], Bounds]) -> Callable[[Bounds, Bounds], Bounds]:
@@ -104,8 +118,8 @@ _RULES: dict[str, Callable[[Bounds, Bounds], Bounds]] = {
     "Mul": _multiply,
     "FloorDiv": _floor_divide,
     "FloorMod": _floor_modulo,
-    "Div": _if_natural(_floor_divide),
-    "Mod": _if_natural(_floor_modulo),
+    "Div": _truncated(_floor_divide),
+    "Mod": _truncated(_floor_modulo),
     "Min": lambda a, b: _corners(min, a, b),
     "Max": lambda a, b: _corners(max, a, b),
     "LShift": lambda a, b: _multiply(a, _power_of_two(b)),
