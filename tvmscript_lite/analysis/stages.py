@@ -110,6 +110,11 @@ class Site(NamedTuple):
     around: tuple[Enclosing, ...]
 
     @property
+    def is_outer(self) -> bool:
+        """Whether there are blocks inside it."""
+        return _holds(self.block.body, ir.Block)
+
+    @property
     def nest(self) -> list[ir.For]:
         """The loops that hold nothing but this block, outermost first."""
         loops: list[ir.For] = []
@@ -195,15 +200,25 @@ class Outline:
         loads: list[Access] = []
         stores: list[Access] = []
         escaped: set[ir.Buffer] = set()
+        inner: dict[ir.Var, ir.Var] = {}  # Inner loops over one range share a variable here.
+        by_range: dict[object, ir.Var] = {}
+        made: set[object] = set()  # Loading what the stage has just stored is no input to it.
         for node in operations(body):
+            if isinstance(node, ir.Stmt) and stores:
+                made.add(ir.identity_key(ir.substitute(tuple(stores[-1]), inner)))
             match node:
+                case ir.For(start, extent, var):
+                    inner[var] = by_range.setdefault(ir.identity_key((start, extent)), var)
                 case ir.Bind(value, var) if var.dtype.is_integer:
                     self._lets[var] = simplify(ir.substitute(value, self._lets))
                 case ir.Load(buffer, indices) | ir.Store(buffer, _, indices):
                     one = ir.IntImm(1, ir.INT32)
                     points = [ir.Range(i, one) for i in ir.substitute(indices, self._lets)]
-                    found = loads if type(node) is ir.Load else stores
-                    found.append(self._at_source(buffer, points))
+                    access = self._at_source(buffer, points)
+                    if type(node) is ir.Store:
+                        stores.append(access)
+                    elif ir.identity_key(ir.substitute(tuple(access), inner)) not in made:
+                        loads.append(access)
                 case ir.BufferData(buffer) | ir.Call("address_of", (ir.Load(buffer),)):
                     escaped.add(memory_of(self._at_source(buffer, ops.whole(buffer).ranges).buffer))
         if escaped:  # What a call does with a pointer is known only from the block's regions.

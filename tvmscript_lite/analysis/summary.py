@@ -89,6 +89,8 @@ def _advice(op: Op, stage: Stage, dataflow: Dataflow) -> str:
     """What Ansor's sketch rules would try first."""
     consumers = dataflow.consumers(op.name)
     if op.needs_multi_level_tiling:
+        if any(len([*ir.find(axis.value, ir.Var)]) > 1 for axis in stage.axes):
+            return "already tiled"
         advice = f"tile to reuse {', '.join(buffer.name for buffer in reused_buffers(stage))}"
         is_fusable = len(consumers) == 1 and dataflow.elementwise_match(op.name, consumers[0])
         return advice + (f"; fuse {consumers[0]} into the tiles" if is_fusable else "")
@@ -103,13 +105,8 @@ def _advice(op: Op, stage: Stage, dataflow: Dataflow) -> str:
     if op.is_strictly_inlineable and not stage.reduces:
         return f"inline into {', '.join(consumers)}"
     depth = min(dataflow.common_outer_iterators(op.name, each) for each in consumers)
-    if not depth or any(
-        isinstance(loop, ir.For) for loop in _shared_loops(stage, consumers, dataflow)
-    ):
+    loops = {each for each in stage.around if type(each) is ir.For}
+    is_fused = any(other.name in consumers and loops & set(other.around) for other in others)
+    if not depth or is_fused:
         return ""
     return f"share {counted(depth, 'outer loop')} with {', '.join(consumers)}"
-
-
-def _shared_loops(stage: Stage, consumers: list[str], dataflow: Dataflow) -> set[ir.Stmt]:
-    stages = [dataflow[name].stage for name in consumers]
-    return set[ir.Stmt](stage.around).intersection(*[each.around for each in stages if each])

@@ -117,11 +117,8 @@ def constant_shape(buffer: ir.Buffer, nest: Nest, span: Span | None) -> list[int
 
 
 def not_constant(what: str, value: ir.Expr, nest: Nest, span: Span | None) -> ScriptError:
-    sizes = free_sizes(value, nest)
-    hint = "its value comes from a buffer, so it is known only when the kernel runs"
-    if sizes and not any(ir.find(value, ir.Load)):
-        given = " ".join(f"{name}=..." for name in sizes)
-        hint = f"give the sizes values first: `tvms specialize FILE {given}`, or `func.specialize`"
+    is_size = free_sizes(value, nest) and not any(ir.find(value, ir.Load))
+    hint = "" if is_size else "its value is known only when the kernel runs"
     message = f"features need constant sizes, but {what} is `{describe(value)}`"
     return error(message, span, hint=hint, code="symbolic")
 

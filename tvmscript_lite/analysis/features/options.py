@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from tvmscript_lite.analysis.features.columns import feature_names
+
 ConventionName = Literal["meta_schedule", "auto_scheduler"]
 
 
@@ -84,6 +86,10 @@ class FeatureOptions:
     @property
     def rules(self) -> Convention:
         return CONVENTIONS[self.convention]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return feature_names(self.slots, self.curve_samples)
 
     @property
     def is_raw(self) -> bool:

@@ -33,7 +33,7 @@ class FeatureTable:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return feature_names(self.options.slots, self.options.curve_samples)
+        return self.options.names
 
     def row(self, label: str) -> dict[str, float]:
         """The first row with a label, by the names of its columns."""
@@ -57,8 +57,11 @@ def feature_table(script: ir.Script, options: FeatureOptions | None = None) -> F
     try:
         rows = extract_rows(lower(func, options), options)
     except ScriptError as failure:
-        raise failure.at(func.span) from None
-    names = feature_names(options.slots, options.curve_samples)
+        cause = failure.at(func.span).diagnostics[0]
+        if cause.code == "symbolic" and not cause.hint:
+            cause = cause._replace(hint=_how_to_specialize(func))
+        raise ScriptError(cause) from None
+    names = options.names
     # A flag is the same on both scales, since `log2(1 + 1)` is 1.
     scale = float if options.is_raw else lambda value: log2(value + 1)
     return FeatureTable(
@@ -67,6 +70,12 @@ def feature_table(script: ir.Script, options: FeatureOptions | None = None) -> F
         tuple([tuple(row.slots) for row in rows]),
         tuple([tuple([scale(row.columns.get(name, 0)) for name in names]) for row in rows]),
     )
+
+
+def _how_to_specialize(func: ir.PrimFunc) -> str:
+    sizes = [var.name for var in ir.find(func.params, ir.Var) if var.dtype.is_integer]
+    given = " ".join(f"{name}=..." for name in sizes) or "NAME=..."
+    return f"give the sizes values first: `tvms specialize FILE {given}`, or `func.specialize`"
 
 
 def per_store_features(

@@ -25,9 +25,8 @@ from tvmscript_lite.printer import expression_text
 @deep
 def compare(site: Site, description: Description) -> None:
     """Raise the first `Mismatch`. A block without inner blocks brings its innermost loops."""
-    is_outer = any(ir.find(site.block.body, ir.Block))
     try:
-        outer = with_regions(site.block) if is_outer else blockize(site, description)
+        outer = with_regions(site.block) if site.is_outer else blockize(site, description)
         _Comparator().outer_block(outer, with_regions(description.root))
     except Mismatch as mismatch:
         raise mismatch.within(site.block, description.block) from None
