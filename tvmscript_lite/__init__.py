@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from tvmscript_lite.diff import Difference, assert_structural_equal, differences
     from tvmscript_lite.fmt import format_source
     from tvmscript_lite.ir import IRModule, PrimFunc, structural_equal, structural_hash
+    from tvmscript_lite.migrate import migrate_source
+    from tvmscript_lite.runtime import build
     from tvmscript_lite.specialization import specialize
 
 # Each name is imported on first use, so that a command pays only for what it needs.
@@ -24,6 +26,8 @@ _HOMES = {
     "diff": ["Difference", "assert_structural_equal", "differences"],
     "fmt": ["format_source"],
     "ir": ["IRModule", "PrimFunc", "ir", "structural_equal", "structural_hash"],
+    "migrate": ["migrate_source"],
+    "runtime": ["build"],
     "specialization": ["specialize"],
 }
 
@@ -36,11 +40,13 @@ __all__ = [
     "ScriptWarning",
     "analysis",
     "assert_structural_equal",
+    "build",
     "check_source",
     "differences",
     "format_source",
     "ir",
     "load",
+    "migrate_source",
     "parse",
     "specialize",
     "structural_equal",
