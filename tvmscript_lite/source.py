@@ -52,6 +52,11 @@ class Source:
         end = self.text.find("\n", offset)
         return self.text.rfind("\n", 0, offset) + 1, len(self.text) if end < 0 else end
 
+    def margin_at(self, offset: int) -> str:
+        """The indentation of the line that holds an offset."""
+        line = self.text[self.line_around(offset)[0] : offset]
+        return line[: len(line) - len(line.lstrip())].rpartition("\f")[2]
+
     def edited(self, edits: Iterable[Edit]) -> str:
         """The original text with edits that do not overlap, in its own line ends."""
         first_end = _LINE_END.search(self.original)

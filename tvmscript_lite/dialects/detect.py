@@ -35,6 +35,9 @@ class _Rule(NamedTuple):
 _IMPORTS_TIRX = _Clue(("tirx",), r"(?m)^[ \t#]*(from|import) +tvm\b.*\btirx\b|[\"']tirx\.")
 _IMPORTS_TIR = _Clue(("import",), r"(?m)^[ \t#]*from +tvm\.script\b.* import .*\btir\b")
 
+_SCHEDULABLE = _Clue(("s_tir",), r"\bs_tir *=")
+_CLASSIC = _Clue((".block(", ".allocate(", ".LetStmt("), r"\A(?![\s\S]*\.sblock)")
+
 # The first rule that matches decides.
 _RULES = [
     _Rule(
@@ -48,7 +51,7 @@ _RULES = [
     _Rule(
         ("0.27",),
         code=(
-            _Clue(("s_tir",), r"\bs_tir *="),
+            _SCHEDULABLE,
             _Clue((".let",), r": *\w+\.let\b"),
             _Clue((".inline", ".jit"), r"@T\.(inline|jit)\b"),
             _Clue(("layout=",), r"\.(Buffer|(alloc|match|decl)_buffer)\(.*\blayout="),
@@ -117,9 +120,7 @@ def detect(text: str, code: str, preferred: str | None = None) -> tuple[Dialect,
     `code` is its scripts and imports alone, with strings and comments blanked. A `preferred`
     version, such as a project's, is taken unless the text contradicts it.
     """
-    limits = [last for clue, last in _RETIRED.items() if clue.found_in(code)]
-    versions = [min([int(version[2:]), *limits]) for version in _likely_versions(text, code)]
-    candidates = tuple(dialect(f"0.{minor}") for minor in dict.fromkeys(versions))
+    candidates = tuple(map(dialect, _likely_versions(text, code)))
     if preferred:
         wanted = dialect(preferred)
         if any(not (each.traits ^ wanted.traits) & _TELLING for each in candidates):
@@ -134,6 +135,25 @@ def generation(candidates: tuple[Dialect, ...]) -> tuple[Dialect, ...]:
     return tuple(
         v for v in versions if any(not (v.traits ^ c.traits) & _TELLING for c in candidates)
     )
+
+
+def narrow(candidates: tuple[Dialect, ...], code: str, is_stated: bool) -> tuple[Dialect, ...]:
+    """A file's versions, for one definition in it. A half-migrated file holds several versions.
+
+    A version that the user has stated gives way only to `s_tir`, which no older one accepts.
+    """
+    is_marked = _SCHEDULABLE.found_in(code)
+    if is_marked and not candidates[0].has(Trait.NATIVE_FUNCTIONS):
+        candidates = (dialect(f"0.{NEWEST}"),)
+    elif is_stated:
+        return candidates
+    elif not is_marked and candidates[0].has(Trait.TIRX_KEYS) and _CLASSIC.found_in(code):
+        candidates = tuple(map(dialect, _likely_versions("", code)))
+    limits = [last for clue, last in _RETIRED.items() if clue.found_in(code)]
+    if is_marked:
+        limits = [max(last, Trait.NATIVE_FUNCTIONS.versions[0]) for last in limits]
+    minors = dict.fromkeys(min([each.minor, *limits]) for each in candidates)
+    return tuple(dialect(f"0.{minor}") for minor in minors)
 
 
 def _likely_versions(text: str, code: str) -> tuple[str, ...]:

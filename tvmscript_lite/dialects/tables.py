@@ -60,6 +60,9 @@ class Trait(Enum):
 
     # Expressions
     BIT_OPERATORS = 27, NEWEST, "bit operators are printed as operators, not as calls"
+    CHAINED_COMPARISONS = 22, NEWEST, "`a < b < c` is `a < b and b < c`"
+    CONDITIONAL_EXPRESSIONS = 22, NEWEST, "`a if c else b` on a condition of the kernel"
+    SHORT_DTYPES = 25, NEWEST, "`T.f32`, `T.i64` and their kind"
     SYNC_FLAGS = 25, NEWEST, "`T.tvm_storage_sync` takes three arguments"
     SUFFIXED_FLOAT8 = 20, NEWEST, "`float8_e4m3fn`, formerly `e4m3_float8`"
     POINTED_FLOATS = 18, NEWEST, "whole floats are printed with `.0`"
@@ -82,6 +85,7 @@ SPELLINGS: dict[str, dict[int, str | None]] = {
     "bind": {OLDEST: None, 12: "LetStmt", 24: "bind"},
     "let_call": {OLDEST: "let", 25: None},
     "let_annotation": {OLDEST: None, 25: "let"},
+    "ret": {OLDEST: "ret", 26: None},
     "Buffer": {OLDEST: "buffer_decl", 12: "Buffer"},
     "ptx_legacy.mma": {OLDEST: "ptx_mma", 25: "ptx.mma.legacy", 27: "ptx_legacy.mma"},
     "ptx_legacy.ldmatrix": {

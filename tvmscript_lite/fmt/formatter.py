@@ -117,7 +117,7 @@ def _formatted(file: ScriptFile, style: Style) -> ScriptFile:
         fenced = comments.fenced(found.syntax)
         node = _respelled(file, found, comments, fenced, merges=style.layout)
         if style.layout:
-            text = lay_out(node, found.span, comments, fenced, style.line_length)
+            text = lay_out(node, file.source, comments, fenced, style.line_length)
             start = found.span.start + found.span.text.startswith("\f")
             changes = [Edit(start, found.span.end, text)] * (text != found.span.text.lstrip("\f"))
         else:
@@ -169,10 +169,10 @@ def _respelled(
     file: ScriptFile, found: Found, comments: Comments, fenced: set[int], merges: bool
 ) -> tree.Definition:
     """The definition with every safe respelling, and each risky one that leaves its IR the same."""
-    words = Vocabulary(file, found, file.dialects[0])
+    words = Vocabulary(file, found)
 
     def spelled(allow: Callable[[tree.Node], bool]) -> tree.Definition:
-        speller = StatementSpeller(words, file.dialects, allow, comments, fenced, merges)
+        speller = StatementSpeller(words, file.dialects_of(found), allow, comments, fenced, merges)
         node: tree.Definition = speller.statement(found.syntax)
         return node
 
@@ -243,7 +243,7 @@ def _made_canonical(file: ScriptFile, style: Style, notes: list[Diagnostic]) -> 
         if found.kind == "macro":
             continue
         try:
-            words = Vocabulary(file, found, file.dialects[0])
+            words = Vocabulary(file, found)
             for name in host_names(file, found, words)[:1]:
                 where = Span(file.source, name.start, name.end)
                 raise error(f"it would bake in the value of `{name.text}`", where)

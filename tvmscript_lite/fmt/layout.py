@@ -4,8 +4,7 @@ import re
 
 from tvmscript_lite.fmt.comments import Comments
 from tvmscript_lite.fmt.wrapping import INDENT, Wrapper
-from tvmscript_lite.frontend.vocabulary import statements_in
-from tvmscript_lite.source import Span
+from tvmscript_lite.source import Source
 from tvmscript_lite.syntax import text, tree
 from tvmscript_lite.syntax.text import bare, flat
 
@@ -13,37 +12,22 @@ _BLANK_LINE = re.compile(r"\n[ \t\f]*\n[ \t\f]*\Z")
 
 
 def lay_out(
-    node: tree.Definition, span: Span, comments: Comments, fenced: set[int], line_length: int
+    node: tree.Definition, source: Source, comments: Comments, fenced: set[int], line_length: int
 ) -> str:
-    """The text of a definition, for the whole lines that `span` covers."""
-    layout = _Layout(span, comments, fenced, line_length)
-    layout.keeps_margins = bool(fenced) or any(
-        _spans_lines(each, span) for each in statements_in(node)
-    )
-    layout.statement(node, layout.margin_of(node.start))
+    """The text for the whole lines of a definition."""
+    layout = _Layout(source, comments, fenced, line_length)
+    layout.statement(node, source.margin_at(node.start))
     return "\n".join(layout.lines)
 
 
-def _spans_lines(stmt: tree.Stmt, span: Span) -> bool:
-    """Whether a statement holds text over several lines that must not be touched."""
-    is_text = type(stmt) is tree.Verbatim or (
-        type(stmt) is tree.ExprStmt and type(stmt.value) is tree.String
-    )
-    return is_text and "\n" in span.source.text[stmt.start : stmt.end]
-
-
 class _Layout:
-    """If `keeps_margins`, some lines cannot be indented anew, so that none is."""
-
-    def __init__(self, span: Span, comments: Comments, fenced: set[int], line_length: int) -> None:
-        self.keeps_margins = False
-        self._source, self._text = span.source, span.source.text
+    def __init__(
+        self, source: Source, comments: Comments, fenced: set[int], line_length: int
+    ) -> None:
+        self._source, self._text = source, source.text
         self._comments, self._fenced = comments, fenced
         self._wrapper = Wrapper(comments, line_length)
         self.lines = self._wrapper.lines
-
-    def margin_of(self, offset: int) -> str:
-        return self._text[self._source.line_around(offset)[0] : offset].rpartition("\f")[2]
 
     # ---- What stands between statements
 
@@ -63,9 +47,8 @@ class _Layout:
             self._gap(offset)
 
     def _suite(self, suite: tree.Suite, margin: str) -> None:
-        own = self.margin_of(suite.body[0].start)
-        is_indented = own.isspace()
-        inner = own if self.keeps_margins and is_indented else margin + INDENT
+        own, inner = self._source.margin_at(suite.body[0].start), margin + INDENT
+        is_indented = "\n" in self._text[suite.start : suite.body[0].start]
         if is_indented:
             self.lines[-1] += self._comments.trailing(self._text.index(":", suite.start))
         done = 0
@@ -76,7 +59,7 @@ class _Layout:
         # Comments that are indented like the suite still belong to it.
         while is_indented and (comment := self._comments.pending(len(self._text))):
             before = self._text[done : comment.start]
-            if before.strip(" \t\f\n;") or len(self.margin_of(comment.start)) < len(own):
+            if before.strip(" \t\f\n;") or len(self._source.margin_at(comment.start)) < len(own):
                 break
             self._gap(comment.start)
             self.lines.append(inner + self._comments.take(comment.end)[0].text)
@@ -89,7 +72,8 @@ class _Layout:
         if stmt.start in self._fenced or type(stmt) is tree.Verbatim:
             end = self._source.line_around(stmt.end)[1] if stmt.start in self._fenced else stmt.end
             self._comments.take(end)
-            self.lines.append(margin + self._text[stmt.start : end])
+            own = self._source.margin_at(stmt.start)
+            self.lines.append(margin + text.reindented(self._text[stmt.start : end], own, margin))
             self.lines[-1] += self._comments.trailing(end)
         elif suite := getattr(stmt, "suite", None):
             self._compound(stmt, suite, margin)

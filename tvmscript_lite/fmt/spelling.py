@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from tvmscript_lite import ir
 from tvmscript_lite.dialects import Dialect, Trait
+from tvmscript_lite.fmt.comments import Comments
 from tvmscript_lite.frontend.library.buffers import BUFFER_ARGUMENTS
 from tvmscript_lite.frontend.vocabulary import Vocabulary
 from tvmscript_lite.ir.dtype import COMMON_NAMES
@@ -41,9 +42,13 @@ _DECORATOR_ORDER = ["private", "s_tir", "persistent", "check_well_formed"]
 
 class Speller:
     def __init__(
-        self, words: Vocabulary, dialects: Sequence[Dialect], allow: Callable[[tree.Node], bool]
+        self,
+        words: Vocabulary,
+        dialects: Sequence[Dialect],
+        allow: Callable[[tree.Node], bool],
+        comments: Comments,
     ) -> None:
-        self.words, self.allow = words, allow
+        self.words, self.allow, self.comments = words, allow, comments
         self._traits = frozenset.intersection(*[each.traits for each in dialects])
         self.in_signature = False
 
@@ -51,21 +56,26 @@ class Speller:
         """Whether a trait holds in every version that the file may be for."""
         return trait in self._traits
 
+    def holds_comment(self, node: tree.Node) -> bool:
+        """If it does, moving its arguments about would part them from their comments."""
+        return bool(self.comments.between(node.start, node.end))
+
     def expr(self, node: tree.Node) -> tree.Node:
         if isinstance(node, tree.Leaf):
             return node
         node = tree.map_children(node, self.expr)
         if type(node) is tree.Subscript and self.words.prefix:
             node = self._bracketed_type(node)
-        if type(node) is not tree.Call or not (meaning := self.words.meaning(node)):
-            return node
-        if not self.words.prefix:
+        meaning = self.words.prefix and self.words.meaning(node)
+        if type(node) is not tree.Call or not meaning:
             return node
         spelled = self.words.spelling(node)
         if spelled in _RENAMED and self.has(_RENAMED[spelled][1]):
             node = tree.replace(node, callee=self.words.name(_RENAMED[spelled][0], node.callee))
         rule = _RULES.get(meaning, Speller._intrinsic)
-        respelled = rule(self, node, meaning) if arguments(node) else None
+        respelled = (
+            rule(self, node, meaning) if arguments(node) and not self.holds_comment(node) else None
+        )
         return node if respelled is None or flat(respelled) == flat(node) else respelled
 
     # ---- Types and buffers

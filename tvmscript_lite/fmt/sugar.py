@@ -31,8 +31,8 @@ class StatementSpeller(Speller):
         fenced: set[int],
         merges: bool,
     ) -> None:
-        super().__init__(words, dialects, allow)
-        self._comments, self._fenced = comments, fenced
+        super().__init__(words, dialects, allow, comments)
+        self._fenced = fenced
         self._merges = merges and bool(words.prefix) and self.has(Trait.SHORT_RANGE)
         self._extents: dict[str, str] = {}  # Of the loops around that start at zero.
 
@@ -40,9 +40,7 @@ class StatementSpeller(Speller):
         if stmt.start in self._fenced or type(stmt) is tree.Verbatim:
             return stmt
         suites = suites_of(stmt)
-        # Moving arguments about would part them from their comments.
-        if not self._comments.between(stmt.start, suites[0].start if suites else stmt.end):
-            stmt = self._header(stmt)
+        stmt = self._header(stmt)
         if not suites:
             return stmt
         outer = self._extents
@@ -59,7 +57,7 @@ class StatementSpeller(Speller):
         match stmt:
             case tree.FunctionDef(returns=tree.Name(text="None")) if self.has(Trait.CALL_SPELLINGS):
                 return tree.replace(stmt, returns=None)
-            case tree.For(iterable=tree.Call() as call):
+            case tree.For(iterable=tree.Call() as call) if not self.holds_comment(call):
                 respelled = self._loop(call, is_single=type(stmt.target) is tree.Name)
                 return (
                     stmt
@@ -71,7 +69,12 @@ class StatementSpeller(Speller):
                     self.words.meaning(outer) == "evaluate"
                     and self.words.meaning(call) in INTRINSICS
                 )
-                if is_call and self.has(Trait.CALL_SPELLINGS) and self.allow(stmt):
+                if (
+                    is_call
+                    and self.has(Trait.CALL_SPELLINGS)
+                    and not self.holds_comment(stmt)
+                    and self.allow(stmt)
+                ):
                     return tree.replace(stmt, value=call)
         return stmt
 
@@ -153,7 +156,7 @@ class StatementSpeller(Speller):
         }
         if any(flat(name) in used for name, _ in above):
             return outer
-        if self._comments.between(outer.start, inner.suite.start) or not self.allow(outer):
+        if self.comments.between(outer.start, inner.suite.start) or not self.allow(outer):
             return outer
         names, extents = map(list, zip(*above, *below, strict=True))
         start, end = outer.target.start, inner.iterable.end
@@ -192,7 +195,7 @@ class StatementSpeller(Speller):
             is_mergeable = is_axis and len(run) > 1
             if (
                 is_mergeable
-                and not self._comments.between(first.start, last.end)
+                and not self.comments.between(first.start, last.end)
                 and self.allow(first)
             ):
                 result.append(

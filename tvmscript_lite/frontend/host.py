@@ -5,6 +5,7 @@ A name is known if the assignment that reaches the script is certain and can its
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from tvmscript_lite import ir
@@ -146,6 +147,12 @@ class HostNames:
             return True
         is_builtin = value is python.BUILTINS.get(name, MISSING)
         return not is_builtin and not isinstance(value, Member | SizeName | Native)
+
+    def is_size(self, name: str) -> bool:
+        """Whether a name is that of a `TypeVar`."""
+        with suppress(ScriptError):
+            return type(self.lookup(name)) is SizeName
+        return False
 
     def visible(self) -> Iterable[str]:
         owners = [owner for owner, _ in self._owners()]

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, ScriptWarning
-from tvmscript_lite.dialects import Dialect, Trait, detect, dialect
+from tvmscript_lite.dialects import Dialect, Trait, detect, dialect, narrow
 from tvmscript_lite.documents import source_for
 from tvmscript_lite.frontend.functions import FunctionReader
 from tvmscript_lite.frontend.host import Host
@@ -149,6 +149,15 @@ class ScriptFile:
 
     # ---- Reading
 
+    def dialects_of(self, found: Found) -> tuple[Dialect, ...]:
+        """The versions that one definition may be for, likeliest first."""
+        code = self.outline.code[found.span.start : found.span.end]
+        return narrow(self.dialects, code, is_stated=self._options[0] is not None)
+
+    def dialect_of(self, found: Found, script: ir.Script | None) -> Dialect:
+        """The version that a definition was read as, or else its likeliest."""
+        return dialect(script.version) if script and script.version else self.dialects_of(found)[0]
+
     @deep
     def read(self, found: Found, syntax: tree.Definition | None = None) -> ir.Script:
         """The IR of a definition, under the first of the possible versions that accepts it.
@@ -157,7 +166,7 @@ class ScriptFile:
         """
         node = syntax or found.syntax
         failures = []
-        for candidate in self.dialects:
+        for candidate in (candidates := self.dialects_of(found)):
             traps: dict[Trait, Span | None] = {}
             try:
                 script = self.read_as(candidate, found, node, traps)
@@ -166,21 +175,9 @@ class ScriptFile:
                 if failure.diagnostics[0].code == "limit":
                     break
             else:
-                self._warn_of_traps(candidate, traps)
+                _warn_of_traps(candidate, candidates, traps)
                 return script
         raise failures[0]
-
-    def _warn_of_traps(self, chosen: Dialect, traps: Mapping[Trait, Span | None]) -> None:
-        for trait, span in traps.items():
-            if other := next((d for d in self.dialects if d.has(trait) != chosen.has(trait)), None):
-                holder = chosen if chosen.has(trait) else other
-                message = (
-                    f"read as TVM {chosen.version}, though it may be for {other.version}: "
-                    f"only in {holder.version}, {trait.description}"
-                )
-                hint = "name the version with `--tvm`"
-                diagnostic = Diagnostic(message, span, hint, "ambiguous-version")
-                return warnings.warn(ScriptWarning(diagnostic), stacklevel=2)
 
     def read_as(
         self,
@@ -216,3 +213,18 @@ class ScriptFile:
             elif statement in readers:
                 module.add(statement.name, readers[statement].function(statement))
         return module.finish(node)
+
+
+def _warn_of_traps(
+    chosen: Dialect, candidates: Iterable[Dialect], traps: Mapping[Trait, Span | None]
+) -> None:
+    for trait, span in traps.items():
+        if other := next((d for d in candidates if d.has(trait) != chosen.has(trait)), None):
+            holder = chosen if chosen.has(trait) else other
+            message = (
+                f"read as TVM {chosen.version}, though it may be for {other.version}: "
+                f"only in {holder.version}, {trait.description}"
+            )
+            hint = "name the version with `--tvm`"
+            diagnostic = Diagnostic(message, span, hint, "ambiguous-version")
+            return warnings.warn(ScriptWarning(diagnostic), stacklevel=2)

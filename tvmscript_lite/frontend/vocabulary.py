@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from tvmscript_lite.dialects import Dialect
 from tvmscript_lite.frontend.scripts import Found, ScriptFile
 from tvmscript_lite.syntax import tree
 
@@ -10,8 +9,8 @@ from tvmscript_lite.syntax import tree
 class Vocabulary:
     """`local` holds every name that the definition binds; `prefix` is its name for `T`."""
 
-    def __init__(self, file: ScriptFile, found: Found, dialect: Dialect) -> None:
-        self._file, self._found, self._dialect = file, found, dialect
+    def __init__(self, file: ScriptFile, found: Found) -> None:
+        self._file, self._found, self._dialect = file, found, file.dialects_of(found)[0]
         self._paths: dict[str, str] = {}
         self.local = set(bound_names(found.syntax))
         self.prefix = next(filter(None, map(self._prefix_of, _dotted_names(found.syntax))), "")

@@ -13,6 +13,7 @@ from tvmscript_lite.syntax.lexer import STRING_BODY
 STRING_OR_COMMENT = re.compile(rf"{STRING_BODY}|#[^\n]*")
 # These cannot continue an expression, so they end whatever a stray bracket opened.
 _FRESH_START = re.compile(r"(?:def|class|import) +\w|from +[\w.]+ +import\b|@[A-Za-z_]\w*\.\w")
+_NEXT_COMMENT = re.compile(r"(?:[ \t]*\n)+([ \t]*)#.*")
 _DEFINITION = re.compile(r"(?:async +)?(def|class)\s+(\w+)")
 
 
@@ -82,7 +83,12 @@ class Outline:
     def span(self, line: Line) -> Span:
         """A statement's whole lines, from the margin to the end of its last comment."""
         around = self.source.line_around
-        return Span(self.source, around(line.first)[0], around(line.last)[1])
+        end = around(line.last)[1]
+        while line.body and (comment := _NEXT_COMMENT.match(self.source.text, end)):
+            if len(comment[1].expandtabs()) <= line.indent:
+                break
+            end = comment.end()
+        return Span(self.source, around(line.first)[0], end)
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.lexer import STRING_BODY
 from tvmscript_lite.syntax.literals import split_string
 
 CLOSING = {"(": ")", "[": "]", "{": "}", "": ""}
@@ -79,6 +80,14 @@ def double_quoted(text: str) -> str:
         body = re.sub(r"\\(.)", lambda m: "'" if m[1] == "'" else m[0], body)
     quote = '"' * len(quote)
     return f"{prefix}{quote}{body}{quote}"
+
+
+def reindented(code: str, old: str, new: str) -> str:
+    """Code with another margin on each line after the first. Strings stay as they are."""
+    if old == new:
+        return code
+    pattern = rf"(#[^\n]*|{STRING_BODY})|\n{old}(?=[ \t]*[^\s])"
+    return re.sub(pattern, lambda match: match[1] or f"\n{new}", code)
 
 
 def lambda_head(node: tree.Lambda) -> str:

@@ -153,7 +153,7 @@ def target(b: Builder, /, target_config: Any, host: Any = None) -> ir.Target:
     if type(target_config) is ir.Target:
         return target_config if host is None else target_config.replace(host=target(b, host))
     if type(target_config) is str:
-        target_config = _target_options(target_config)
+        target_config = target_options(target_config)
     if not isinstance(target_config, dict):
         raise expected("a target's name or a dict", target_config)
     options = dict(target_config)
@@ -165,7 +165,7 @@ def target(b: Builder, /, target_config: Any, host: Any = None) -> ir.Target:
     return ir.Target(as_text(kind), carried, None if host is None else target(b, host))
 
 
-def _target_options(text: str) -> Any:
+def target_options(text: str) -> Any:
     """`llvm -mcpu=x`, or JSON, as a dict."""
     if text.lstrip().startswith("{"):
         return python.attempt(json.loads, text)

@@ -1,0 +1,38 @@
+"""Rewrite the scripts in files for another TVM version, newer or older, by small edits.
+
+Each definition is verified to mean the same wherever its IR can be built. One that the version
+cannot express is reported and left whole.
+
+examples:
+  tvms migrate --to 0.27 --diff
+  tvms migrate --to 0.27 kernels/ -D head_dim=128
+  tvms migrate --tvm 0.27 --to 0.19 kernel.py
+"""
+
+import argparse
+from functools import partial
+
+from tvmscript_lite.cli import inputs, report, rewrite
+from tvmscript_lite.dialects import writable
+from tvmscript_lite.frontend.scripts import ScriptFile
+from tvmscript_lite.migrate import migrate_file
+from tvmscript_lite.migrate.migrator import CURRENT, LEFT, UNVERIFIED, VERIFIED
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--to", required=True, type=inputs.version, metavar="VERSION", help="the TVM to write for"
+    )
+    rewrite.add_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    writable(args.to)
+    status, tally = rewrite.rewrite_files(args, partial(_migrate, to=args.to), "migrated")
+    outcomes = [VERIFIED, UNVERIFIED, LEFT, *[CURRENT] * bool(tally[CURRENT])]
+    report.note("definitions: " + ", ".join(f"{tally[each]} {each}" for each in outcomes))
+    return status
+
+
+def _migrate(file: ScriptFile, to: str) -> rewrite.Rewritten:
+    return rewrite.Rewritten(*migrate_file(file, to))

@@ -1,0 +1,49 @@
+"""Names of TVM's Python API, outside scripts, that only some versions have."""
+
+from typing import NamedTuple
+
+from tvmscript_lite.dialects.tables import NEWEST, OLDEST
+
+
+class HostName(NamedTuple):
+    """`pattern` matches code, and `versions` have what it matches."""
+
+    pattern: str
+    versions: range
+    advice: str
+
+
+def _until(last: int, pattern: str, advice: str) -> HostName:
+    return HostName(pattern, range(OLDEST, last + 1), advice)
+
+
+def _since(first: int, pattern: str, advice: str) -> HostName:
+    return HostName(pattern, range(first, NEWEST + 1), advice)
+
+
+# Where two patterns match the same code, the earlier row speaks.
+HOST_API = [
+    _until(
+        23,
+        r"\b(tvm\.)?tir\.(Schedule|schedule|TensorIntrin|tensor_intrin)\b",
+        "it is under `tvm.s_tir` now",
+    ),
+    _until(23, r"\btvm\.tir\b", "it is `tvm.tirx`; scheduling is under `tvm.s_tir`"),
+    _until(23, r"\btvm(\.| import )(meta_schedule|dlight)\b", "it is under `tvm.s_tir` now"),
+    _until(23, r"\.get_block\b", "it is `get_sblock` now"),
+    _until(23, r"\btvm\.script(\.parser|\.ir_builder)? import tir\b", "it is `tirx` now"),
+    _until(21, r"\btvm\.nd\.array\b", "it is `tvm.runtime.tensor` now"),
+    _until(21, r"\btvm\.nd\b", "it is under `tvm.runtime` now"),
+    _until(19, r"\btvm(\.| import )(relay|autotvm|auto_scheduler)\b", "it has been removed"),
+    _until(19, r"\bte\.create_schedule\b", "schedule `te.create_prim_func(...)` instead"),
+    _until(25, r"\bout_sinfo(?==)", "it is `out_ty` now"),
+    _until(25, r"\bsinfo_args(?==)", "it is `ty_args` now"),
+    _until(25, r"\.struct_info\b", "it is `.ty` now"),
+    _until(25, r"\b\w+StructInfo\b", "types have taken the place of struct info"),
+    _since(24, r"\btvm(\.| import )s_tir\b", "it is under `tvm.tir` there"),
+    _since(24, r"\btvm\.tirx\b", "it is `tvm.tir` there"),
+    _since(24, r"\.get_sblock\b", "it is `get_block` there"),
+    _since(22, r"\btvm\.runtime\.tensor\b", "it is `tvm.nd.array` there"),
+    _since(26, r"\bout_ty(?==)", "it is `out_sinfo` there"),
+    _since(26, r"\bty_args(?==)", "it is `sinfo_args` there"),
+]

@@ -1,0 +1,239 @@
+"""Edits to assignments: lets against mutable scalars, and pointers against buffers."""
+
+from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import error
+from tvmscript_lite.dialects import Trait
+from tvmscript_lite.frontend.vocabulary import statements_in, target_names, targets_of
+from tvmscript_lite.ir.dtype import COMMON_NAMES
+from tvmscript_lite.migrate.buffers import BUFFER_MAKERS, SCOPED_ALLOCATIONS, BufferEditor
+from tvmscript_lite.migrate.splice import DELETED, Binding
+from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.calls import argument, keyword
+from tvmscript_lite.syntax.text import flat
+
+# Calls whose result takes the name that it is assigned to, so that no let is made.
+_DECLARING = frozenset(
+    """var Var handle TensorMap env_thread launch_thread meta_var allocate allocate_const bind
+    comm_reducer index_map iter_var target Range""".split()  # noqa: SIM905
+)
+
+
+class BindingEditor(BufferEditor):
+    def define(self, target: tree.Expr) -> None:
+        """Note that a target's names are plain values from here on."""
+        for name in target_names(target):
+            self.scope[name.text] = Binding("value", name.text)
+
+    def is_let_value(self, value: tree.Expr) -> bool:
+        """Whether `name = value` binds a computed scalar, not a new symbol or a host value."""
+        value = tree.unwrap(value)
+        if isinstance(value, tree.Display | tree.Lambda | tree.String):
+            return False
+        if type(value) is tree.Name:
+            binding = self.scope.get(value.text)
+            is_module = self.words.path(value) or value.text == self.found.name
+            return not is_module and not (binding and binding.kind == "buffer")
+        if type(value) is not tree.Call:
+            return True
+        meaning = self.words.meaning(value)
+        is_variable = not [item for item in value.items if type(item) is not tree.Keyword]
+        if meaning.partition("x")[0] in COMMON_NAMES and is_variable:
+            return False
+        is_buffer = meaning in BUFFER_MAKERS or flat(value.callee).endswith(".view")
+        return not (is_buffer or meaning in _DECLARING or meaning.startswith("axis."))
+
+    def let(self, name: str, value: str, annotation: str = "") -> str:
+        """An immutable let, as the target writes it."""
+        if self.new.has(Trait.MUTABLE_SCALARS):
+            annotation = f"{self.prefix}.let" + (annotation and f"[{annotation}]")
+        return f"{name}{annotation and ': '}{annotation} = {value}"
+
+    # ---- `target = value`
+
+    def assign(self, node: tree.Assign) -> str:
+        target, value = tree.unwrap(node.targets[0]), tree.unwrap(node.value)
+        if type(target) is tree.Subscript:
+            return self.spliced(node, {node.targets[0]: self.place(node.targets[0])})
+        if type(target) is not tree.Name:
+            return self._assign_several(node, target, value)
+        if type(value) is tree.Call and (text := self.named_call(target, value, node)):
+            return text
+        is_let, text = self.is_let_value(value), self.text(node.value)
+        binding = self.scope.get(target.text)
+        if is_let and self.loses(Trait.MUTABLE_SCALARS):
+            if binding and binding.kind != "value":
+                return self.spliced(node, {node.targets[0]: f"{binding.name}[0]", node.value: text})
+            return self._scalar_buffer(node, target, text)
+        self.define(target)
+        if not is_let and type(value) is tree.Name and (same := self.scope.get(value.text)):
+            self.scope[target.text] = Binding(same.kind, target.text, same.flat_dtype)
+        name = target.text + f": {self.prefix}.let" * (is_let and self.gains(Trait.MUTABLE_SCALARS))
+        return self.spliced(node, {node.targets[0]: name, node.value: text})
+
+    def _assign_several(self, node: tree.Assign, target: tree.Expr, value: tree.Expr) -> str:
+        """A tuple of names cannot be annotated, so each let among them says `T.bind`."""
+        values = value.items if type(value) is tree.Display else []
+        lets = [each for each in values if self.is_let_value(each)]
+        if lets and self.loses(Trait.MUTABLE_SCALARS) and self._changes(target):
+            raise self.cannot_edit("several scalars in one statement", node)
+        wrap = self.t("bind", node) if self.gains(Trait.MUTABLE_SCALARS) else None
+        given: dict[tree.Node, str] = {each: f"{wrap}({self.text(each)})" for each in lets if wrap}
+        for each in values if not self.new.has(Trait.BUFFER_ALLOCATIONS) else ():
+            if (
+                type(each) is tree.Call
+                and self.words.meaning(each) == "bind"
+                and len(each.items) == 1
+            ):
+                given[each] = self.text(each.items[0])
+        text = self.spliced(value, given) if values else self.text(value)
+        self.define(target)
+        return self.spliced(node, {node.value: self._in_place(node.value, value, text)})
+
+    def _in_place(self, outer: tree.Expr, inner: tree.Expr, text: str) -> str:
+        """The text of an expression, within whatever parentheses it had."""
+        original = self.source.text
+        return original[outer.start : inner.start] + text + original[inner.end : outer.end]
+
+    def _changes(self, target: tree.Expr) -> bool:
+        """Whether any name of a target is assigned to more than once in the definition."""
+        names = [each.text for each in target_names(target)]
+        assigned = [
+            name.text
+            for stmt in statements_in(self.found.syntax)
+            for each in ([stmt.target] if type(stmt) is tree.AugAssign else targets_of(stmt))
+            for name in target_names(each)
+        ]
+        return any(assigned.count(name) > 1 for name in names)
+
+    def _scalar_buffer(
+        self, node: tree.Stmt, target: tree.Name, value: str, dtype: str = ""
+    ) -> str:
+        """A mutable scalar as a buffer of one element."""
+        if not dtype and (read := self.read_as(node, ir.Allocate)):
+            dtype = f'"{read.buffer.dtype}"'
+        if not dtype:
+            if self._changes(target):
+                message = f"the type of the mutable scalar `{target.text}` is not known"
+                raise error(message, self.span(node), hint="annotate it, or give `-D` values")
+            self.define(target)  # It never changes, so a let does the same.
+            return f"{target.text} = {value}"
+        self.scope[target.text] = Binding("scalar", target.text)
+        stores = [f"{target.text}[0] = {value}"] * bool(value)
+        return self.lines(node, [self._local(target.text, "(1,)", dtype, node), *stores])
+
+    def _local(self, name: str, shape: str, dtype: str, node: tree.Node) -> str:
+        maker = "allocate_buffer" if self.new.has(Trait.BUFFER_ALLOCATIONS) else "decl_buffer"
+        return f'{name} = {self.t(maker, node)}({shape}, {dtype}, scope="local")'
+
+    # ---- Calls whose result is given a name, by assignment or by `with`
+
+    def named_call(
+        self, target: tree.Name, call: tree.Call, stmt: tree.Stmt, name: str = ""
+    ) -> str | None:
+        """The statements that bind the result of a call, if it is one that needs care."""
+        meaning, name = self.words.meaning(call), name or target.text
+        data = argument(call, 2, "data") if meaning in ("Buffer", "decl_buffer") else None
+        pointer = self.scope.get(flat(data)) if data else None
+        if pointer and pointer.kind == "pointer" and pointer.name == target.text:
+            self.scope[target.text] = self.buffer_binding(target.text, call)
+            if flat(data or call) != target.text or self.read_as(call, ir.Declare) is None:
+                return DELETED  # The allocation has taken this name, since the two are one buffer.
+        if (
+            meaning in SCOPED_ALLOCATIONS
+            and keyword(call, "annotations")
+            and self.loses(Trait.BUFFER_ALLOCATIONS)
+        ):
+            text = self._annotated_allocation(name, call, stmt, meaning)
+        elif meaning == "allocate" and self.new.has(Trait.BUFFER_ALLOCATIONS):
+            read = self.read_as(call, ir.Allocate)
+            name = name if read is None or read.buffer.name == target.text else read.buffer.name
+            text = f"{name} = {self.text(call)}"
+            self.scope[target.text] = Binding(
+                "pointer", name, self.buffer_binding(name, call).flat_dtype
+            )
+            return text
+        elif meaning == "bind" and self.new.spelling("bind") != self.words.spelling(call):
+            return self._bind_call(target, name, call)
+        elif meaning in BUFFER_MAKERS or flat(call.callee).endswith(".view"):
+            is_assigned = type(stmt) is tree.Assign and name == target.text
+            text = (
+                self.spliced(stmt, {target: name}) if is_assigned else f"{name} = {self.text(call)}"
+            )
+        else:
+            return None
+        self.scope[target.text] = self.buffer_binding(name, call)
+        return text
+
+    def _bind_call(self, target: tree.Name, name: str, call: tree.Call) -> str:
+        value, annotation = argument(call, 0, "value"), argument(call, 1, "type_annotation")
+        if value is None or keyword(call, "var"):
+            raise self.cannot_edit("this let", call)
+        text = self.let(name, self.text(value), self.text(annotation) if annotation else "")
+        self.scope[target.text] = Binding("value", name)
+        return text
+
+    def _annotated_allocation(
+        self, name: str, call: tree.Call, stmt: tree.Stmt, meaning: str
+    ) -> str:
+        """Only `T.allocate` takes annotations, and it gives a pointer."""
+        shape, dtype = argument(call, 0, "shape"), argument(call, 1, "dtype")
+        scope, annotations = keyword(call, "scope"), keyword(call, "annotations")
+        if shape is None or annotations is None or len(call.items) != 2 + bool(dtype) + bool(scope):
+            raise self.cannot_edit("an allocation with annotations", call)
+        where = self.text(scope.value) if scope else SCOPED_ALLOCATIONS[meaning] or '"global"'
+        size = f"[{self.text(shape)}]" if type(shape) is tree.Number else self.text(shape)
+        typed, pointer = (
+            f"""{size}, {self.text(dtype) if dtype else '"float32"'}""",
+            self.fresh(f"{name}_data"),
+        )
+        allocation = (
+            f"{pointer} = {self.t('allocate', call)}({typed}, {where}, {self.text(annotations)})"
+        )
+        view = f"{name} = {self.t('decl_buffer', call)}({typed}, data={pointer}, scope={where})"
+        return self.lines(stmt, [allocation, view])
+
+    # ---- `target: annotation = value`, and `target += value`
+
+    def annotated_assign(self, node: tree.AnnAssign) -> str:
+        target, annotation = node.target, node.annotation
+        if type(target) is not tree.Name:
+            return self.spliced(node)
+        indexed = annotation if type(annotation) is tree.Subscript else None
+        kind = self.words.meaning(indexed.value if indexed else annotation)
+        value = self.text(node.value) if node.value else ""
+        given: dict[tree.Node, str] = {
+            target: target.text,
+            node.value or target: value or target.text,
+        }
+        if kind.startswith("let_") and not self.new.has(Trait.MUTABLE_SCALARS):
+            self.define(target)
+            if indexed is None:
+                return (
+                    target.text
+                    + self.source.text[annotation.end : getattr(node.value, "start", 0)]
+                    + value
+                )
+            given[annotation] = self.text(indexed.items[0])
+        elif self.loses(Trait.MUTABLE_SCALARS) and kind.partition("x")[0] in COMMON_NAMES:
+            if indexed is None:
+                return self._scalar_buffer(node, target, value, f'"{kind}"')
+            self.scope[target.text] = Binding("buffer", target.text)
+            shape = ", ".join(map(self.text, indexed.items)) + "," * (len(indexed.items) == 1)
+            return self._local(target.text, f"({shape})", f'"{kind}"', node)
+        elif self.gains(Trait.MUTABLE_SCALARS) and not kind.startswith("let_"):
+            given[annotation] = f"{self.prefix}.let[{self.text(annotation)}]"
+        self.define(target)
+        return self.spliced(node, given)
+
+    def augmented_assign(self, node: tree.AugAssign) -> str:
+        target, loaded = self.place(node.target), self.text(node.target)
+        value = self.operand(node.value, tree.INFIX_PRECEDENCE[node.op] + 1)
+        if node.op == "/" and self.loses(Trait.INTEGER_SLASH):
+            read = self.read_as(node, ir.Binary)
+            if read and read.dtype.is_integer:
+                return f"{target} = {self.prefix}.truncdiv({loaded}, {self.text(node.value)})"
+        if type(node.target) is tree.Name and self.gains(Trait.MUTABLE_SCALARS):
+            return self.let(target, f"{loaded} {node.op} {value}")
+        if target != loaded:  # A slice stores a vector, but no longer loads one.
+            return f"{target} = {loaded} {node.op} {value}"
+        return self.spliced(node, {node.target: target})

@@ -1,0 +1,199 @@
+"""Migrates each definition of a file, and verifies it where its IR can be built."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError, error
+from tvmscript_lite.dialects import Dialect, Trait, writable
+from tvmscript_lite.documents import source_for
+from tvmscript_lite.fmt import safety
+from tvmscript_lite.fmt.canonical import canonical_text, host_names
+from tvmscript_lite.frontend.scripts import Found, ScriptFile
+from tvmscript_lite.frontend.vocabulary import Vocabulary
+from tvmscript_lite.limits import deep
+from tvmscript_lite.migrate.definitions import DefinitionEditor
+from tvmscript_lite.migrate.imports import import_edits
+from tvmscript_lite.migrate.stale import stale_uses
+from tvmscript_lite.printer import script as printed
+from tvmscript_lite.source import Edit, Span
+
+VERIFIED, UNVERIFIED, LEFT, CURRENT = "verified", "rewritten unverified", "left", "already current"
+
+
+class Migration(NamedTuple):
+    """`errors` say why definitions were left. `tally` counts the definitions by their outcome."""
+
+    text: str
+    notes: list[Diagnostic]
+    errors: tuple[Diagnostic, ...]
+    tally: Mapping[str, int]
+
+
+def migrate_source(
+    text: str,
+    *,
+    to: str,
+    dialect: str | None = None,
+    values: Mapping[str, Any] | None = None,
+    filename: str = "<script>",
+) -> str:
+    """A file's text with its scripts and their imports rewritten for the TVM version `to`.
+
+    Raises a `ScriptError` if any definition cannot be rewritten; `tvms migrate` does the others.
+    """
+    migration = migrate_file(ScriptFile(source_for(text, filename), dialect, values), to)
+    if migration.errors:
+        raise ScriptError(*migration.errors)
+    return migration.text
+
+
+@dataclass(slots=True)
+class _Job:
+    """A definition on its way: first edited, then if need be reprinted, or else left."""
+
+    found: Found
+    script: ir.Script | None
+    prefix: str
+    edit: Edit | None = None
+    reprinted_for: Diagnostic | None = None
+    failure: Diagnostic | None = None
+
+
+@deep
+def migrate_file(file: ScriptFile, to: str) -> Migration:
+    target = writable(to)
+    jobs = [_start(file, found, target) for found in file.found]
+    while True:
+        edits = [job.edit for job in jobs if job.edit and not job.failure]
+        if jobs and not all(job.failure for job in jobs):
+            texts = [
+                job.edit.text if job.edit and not job.failure else job.found.span.text
+                for job in jobs
+            ]
+            edits += import_edits(file, target, jobs[0].prefix, "\n".join(texts))
+        after = file.edited(edits, target.version) if edits else file
+        if len(after.found) != len(jobs):
+            where = _header(jobs[0].found)
+            raise error("left alone: the result has other definitions", where, code="unsafe")
+        faults = [
+            (job, _fault(job, after, new)) for job, new in zip(jobs, after.found, strict=True)
+        ]
+        if not any(fault for _, fault in faults):
+            break
+        for job, fault in faults:
+            if fault:
+                _retry(file, job, fault, target)
+
+    notes = [*file.foreign]
+    for job in jobs:
+        if (cause := job.reprinted_for) and not job.failure:
+            notes.append(
+                cause._replace(message=f"`{job.found.name}` was reprinted: {cause.message}")
+            )
+    errors = [
+        job.failure._replace(message=f"`{job.found.name}` is left as it is: {job.failure.message}")
+        for job in jobs
+        if job.failure
+    ]
+    # Positions are in the text that the user has before any rewrite.
+    notes += [note for note in stale_uses(file, target) if not _is_edited(note, edits)]
+    return Migration(after.source.original, notes, tuple(errors), Counter(map(_outcome, jobs)))
+
+
+def _outcome(job: _Job) -> str:
+    if job.failure or not job.edit:
+        return LEFT if job.failure else CURRENT
+    return UNVERIFIED if job.script is None else VERIFIED
+
+
+def _is_edited(note: Diagnostic, edits: list[Edit]) -> bool:
+    span = note.span
+    return bool(span) and any(
+        span and span.start < e.end and e.start < span.end and "\n" not in e.text for e in edits
+    )
+
+
+def _header(found: Found) -> Span:
+    return Span(found.span.source, found.line.start, found.line.end)
+
+
+def _start(file: ScriptFile, found: Found, target: Dialect) -> _Job:
+    job = _Job(found, safety.try_reading(file, found), "T")
+    try:
+        node, old = found.syntax, file.dialect_of(found, job.script)
+        job.prefix = _prefix(file, found, old, target)
+        if old is target:
+            return job
+        if job.script is not None:
+            printed(job.script, target.version)  # The printer knows all that a version lacks.
+        text = DefinitionEditor(file, found, job.script, target, job.prefix).edited()
+        if text != file.source.text[node.start : node.end]:
+            job.edit = Edit(node.start, node.end, text)
+    except ScriptError as failure:
+        _retry(file, job, failure.at(_header(found)).diagnostics[0], target)
+    return job
+
+
+def _prefix(file: ScriptFile, found: Found, old: Dialect, target: Dialect) -> str:
+    """What `T` will be called. The scripts of 2021 had no such name."""
+    if not old.has(Trait.LISTED_AXES):
+        return re.sub(r"(?<=\.)tirx?$", target.module, Vocabulary(file, found).prefix or "T")
+    return "T_" if re.search(r"\bT\b(?!\.)", file.outline.code) else "T"
+
+
+def _retry(file: ScriptFile, job: _Job, cause: Diagnostic, target: Dialect) -> None:
+    """Put the printer's form in place of edits that failed, if that bakes in no host value."""
+    job.failure, found = cause, job.found
+    if cause.code != "reprint" or job.reprinted_for or job.script is None:
+        return
+    if names := host_names(file, found, Vocabulary(file, found)):
+        job.failure = cause._replace(hint=f"reprinting it would bake in `{names[0].text}`")
+        return
+    try:
+        text = canonical_text(file, found, job.script, target, job.prefix)
+    except ScriptError as failure:
+        job.failure = failure.at(_header(found)).diagnostics[0]
+    else:
+        job.edit = Edit(found.span.start + found.span.text.startswith("\f"), found.span.end, text)
+        job.failure, job.reprinted_for = None, cause
+
+
+def _fault(job: _Job, after: ScriptFile, new: Found) -> Diagnostic | None:
+    """What is wrong with a definition's new text, if anything."""
+    if job.failure:
+        return None
+    if job.edit and safety.python_error(new.span) and not safety.python_error(job.found.span):
+        reason = "would not parse"
+    elif job.edit and _comments(job.found) - _comments(new):
+        reason = "would lose a comment"
+    elif job.script is not None and not _means(job.script, safety.try_reading(after, new)):
+        reason = "would mean something else"
+    else:
+        return None
+    return Diagnostic(f"its edited text {reason}", _header(job.found), code="reprint")
+
+
+def _comments(found: Found) -> Counter[str]:
+    return Counter(
+        c.text for c in found.parsed.comments if not re.match(r"# with \w+\.s?block", c.text)
+    )
+
+
+def _means(old: ir.Script, new: ir.Script | None) -> bool:
+    if new is None:
+        return False
+    if not all(writable(None, each.version).has(Trait.NATIVE_FUNCTIONS) for each in (old, new)):
+        old, new = _schedulable(old), _schedulable(new)
+    return ir.structural_equal(old, new, compare_names=True)
+
+
+def _schedulable(script: ir.Script) -> ir.Script:
+    """Where every function is schedulable, a native one without tiles becomes such a one."""
+    if isinstance(script, ir.PrimFunc):
+        return script.replace(schedulable=True)
+    functions = [_schedulable(f) if isinstance(f, ir.PrimFunc) else f for f in script.functions]
+    return script.replace(functions=tuple(functions))

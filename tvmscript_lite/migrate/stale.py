@@ -1,0 +1,38 @@
+"""Uses of TVM's Python API outside the scripts that the target version no longer has."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tvmscript_lite.diagnostics import Diagnostic
+from tvmscript_lite.dialects import Dialect
+from tvmscript_lite.dialects.host_api import HOST_API
+from tvmscript_lite.frontend.scripts import ScriptFile
+from tvmscript_lite.source import Span
+
+
+class _Use(NamedTuple):
+    span: Span
+    advice: str
+
+
+def stale_uses(file: ScriptFile, target: Dialect) -> Iterator[Diagnostic]:
+    """One note for each stale name, at its first use."""
+    code = file.outline.code
+    if "tvm" not in code and not file.found:
+        return
+    scripts = [each.span for found in file.found for each in found.members or [found]]
+    taken: list[tuple[int, int]] = [(span.start, span.end) for span in scripts]
+    uses: dict[str, list[_Use]] = {}
+    for row in HOST_API:
+        if target.minor in row.versions:
+            continue
+        for match in re.finditer(row.pattern, code):
+            if not any(start <= match.start() < end for start, end in taken):
+                taken.append(match.span())
+                use = _Use(Span(file.source, *match.span()), row.advice)
+                uses.setdefault(" ".join(match[0].split()), []).append(use)
+    for name, (first, *others) in sorted(uses.items(), key=lambda item: item[1][0].span.start):
+        more = f" (and {len(others)} more here)" if others else ""
+        message = f"`{name}` is not in TVM {target.version}, and was not edited{more}"
+        yield Diagnostic(message, first.span, first.advice, "stale")
