@@ -8,6 +8,7 @@ import tokenize
 from contextlib import suppress
 from typing import NamedTuple
 
+from tvmscript_lite import limits
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.documents import source_for
 from tvmscript_lite.source import Source, Span
@@ -27,6 +28,9 @@ class TextFile(NamedTuple):
 
 
 def decode(content: bytes, name: str) -> TextFile:
+    if len(content) > limits.FILE_BYTES:
+        message = f"this file is larger than {limits.FILE_BYTES // 2**20} MB"
+        raise error(message, Span(Source("", name), 0, 0), code="limit")
     encoding = _WIDE_MARKS.get(content[:2], "utf-8")
     if encoding == "utf-8":
         with suppress(SyntaxError):  # Decoding names the place of the fault.
@@ -45,7 +49,7 @@ def decode(content: bytes, name: str) -> TextFile:
 
 def read_file(path: str | os.PathLike[str]) -> TextFile:
     with open(path, "rb") as stream:
-        return decode(stream.read(), os.fspath(path))
+        return decode(stream.read(limits.FILE_BYTES + 1), os.fspath(path))
 
 
 def write_atomically(path: str, content: bytes, expected: bytes | None = None) -> None:

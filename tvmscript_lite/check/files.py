@@ -102,6 +102,8 @@ def _problems(file: ScriptFile, found: Found) -> Iterator[Diagnostic]:
 
 def _inexpressible(script: ir.Script) -> Sequence[Diagnostic]:
     """The first construct that the script's version lacks, which its printer knows."""
+    if any(ir.find(script, ir.Opaque)):  # We cannot tell which versions have what we do not model.
+        return ()
     try:
         script.script(script.version)
     except ScriptError as failure:

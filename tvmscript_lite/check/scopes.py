@@ -48,6 +48,8 @@ class _ScopeChecker:
                 if type(subject) is ir.IterVar and key in ("thread_extent", "virtual_thread"):
                     self._visible[subject.var] = None
                 return self.visit((value, body), span)
+            case ir.Region(span=None):  # It was inferred, and can only repeat the body's faults.
+                return None
             case ir.Region(buffer, ranges) if buffer.data is not None:
                 return self.visit(ranges, span)  # A block may list a view that its body declares.
             case ir.Realize(region):
@@ -75,6 +77,8 @@ class _ScopeChecker:
 
     def _use(self, symbol: ir.Symbol, span: Span | None) -> None:
         name = symbol.name or "_"
+        if type(symbol) is ir.Var and symbol.dtype is ir.UNKNOWN:  # It may be a host's value.
+            return
         if symbol not in self._visible:
             if self._bound_somewhere is None:
                 self._bound_somewhere = ir.defined_in(self._function)

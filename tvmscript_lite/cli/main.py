@@ -1,6 +1,7 @@
 """Picks the command, and turns whatever goes wrong into a message and an exit status."""
 
 import argparse
+import gc
 import os
 import sys
 import warnings
@@ -25,9 +26,12 @@ COMMANDS = {
     "match": "see which blocks fit a tensor intrinsic",
 }
 _INTERRUPTED = 130
+# Trees hold no cycles, and searching a large one for them over and over costs a third of a run.
+_ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     words = list(sys.argv[1:] if argv is None else argv)
     name = _top_parser().parse_args(words[:1]).command
     command = import_module(f"tvmscript_lite.cli.commands.{name}")

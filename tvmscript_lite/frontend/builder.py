@@ -102,9 +102,11 @@ class Builder:
 
     def carry(self, value: Any) -> ir.Value:
         """A value as an attribute, or as an argument of something that we do not model."""
-        self.budget.spend(isinstance(value, tuple | list | dict))
+        self.budget.spend(
+            1 + len(value) // 4 if isinstance(value, tuple | list | dict | range) else 0
+        )
         match value:
-            case ir.Node():
+            case ir.Node() if not isinstance(value, ir.Stmt | ir.Axis):
                 return value
             case tuple() | list() | range():
                 return tuple([self.carry(item) for item in value])

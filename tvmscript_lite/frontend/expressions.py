@@ -1,13 +1,14 @@
 """Evaluates the expressions of a script, to Python constants where it can and to IR otherwise."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from tvmscript_lite import ir, limits
 from tvmscript_lite.diagnostics import ScriptError, counted, did_you_mean, error
 from tvmscript_lite.dialects import Dialect
 from tvmscript_lite.frontend import library, members, operators, python
+from tvmscript_lite.frontend.arguments import argument_error, bound_arguments
 from tvmscript_lite.frontend.builder import Builder
 from tvmscript_lite.frontend.imports import member
 from tvmscript_lite.frontend.scope import MISSING, Scope
@@ -39,6 +40,8 @@ _OTHER_BUILTINS = frozenset(
     """__import__ bin callable chr eval exec filter format getattr hasattr hex isinstance iter map
     next open ord print repr set type""".split()  # noqa: SIM905
 )
+_SYMBOLS = (ir.Var, ir.Buffer)
+_MAY_REPEAT_ARGUMENTS = (ir.Binary, ir.Select)  # As those of `T.ceildiv` and `T.abs` do.
 
 
 class Evaluator:
@@ -78,7 +81,7 @@ class Evaluator:
     def _name(self, node: tree.Name) -> Any:
         value = self.scope.names.get(node.text, MISSING)
         if value is not MISSING:
-            return value
+            return value if type(value) in _SYMBOLS else self.builder.budget.reuse(value)
         head, dot, rest = node.text.partition(".")
         value = self.scope.lookup(head)
         if value is MISSING:
@@ -87,7 +90,7 @@ class Evaluator:
             value = self.sizes.setdefault(head, ir.Var(head, ir.INT64, span=self.span(node)))
             self.scope.names[head] = value
         if not dot:
-            return value
+            return self.builder.budget.reuse(value)
         if type(value) is Member:
             return member(f"{value.path}.{rest}")
         return self._attributes(value, rest)
@@ -104,7 +107,7 @@ class Evaluator:
     def _attributes(self, value: Any, names: str) -> Any:
         for name in names.split("."):
             value = members.attribute(self.builder, value, name)
-        return value
+        return self.builder.budget.reuse(value)
 
     def _string(self, node: tree.String) -> str:
         if node.text[0] in "\"'" and "\\" not in node.text:
@@ -127,10 +130,27 @@ class Evaluator:
             )
         left = node.left
         if type(left) is tree.Infix and left.precedence == node.precedence == tree.COMPARISON:
-            last = left.right  # `a < b < c` is `a < b and b < c`.
-            rest = tree.Infix(last.start, node.end, node.right, node.op, last)
-            return self._logical("and", self.value(left), lambda: self.value(rest), node)
+            return self._chain(node)
         return self.operate(node.op, self.value(left), self.value(node.right), node)
+
+    def _chain(self, node: tree.Infix) -> Any:
+        """`a < b < c` is `a < b and b < c`, with `b` evaluated once."""
+        links = [node]
+        while type(left := links[-1].left) is tree.Infix and left.precedence == tree.COMPARISON:
+            links.append(left)
+        operand, start = self.value(left), left.start
+
+        def compare(link: tree.Infix) -> Any:
+            nonlocal operand, start
+            before, operand = self.builder.budget.reuse(operand), self.value(link.right)
+            where = tree.Node(start, link.end)
+            start = link.right.start
+            return self.operate(link.op, before, operand, where)
+
+        result = compare(links[-1])
+        for link in reversed(links[:-1]):
+            result = self._logical("and", result, partial(compare, link), link)
+        return result
 
     def operate(self, symbol: str, left: Any, right: Any, node: tree.Node) -> Any:
         if symbol == "/":
@@ -168,20 +188,22 @@ class Evaluator:
             if type(node) is tree.Prefix and node.op == "*":
                 values += self.builder.budget.pay_for(self.convert(node.right, _iterable))
             elif type(node) is tree.Comprehension:
-                values += [self.value(node.element) for _ in self._rounds(node.clauses)]
+                values += [self.value(node.element) for _ in self._rounds(node)]
             else:
                 values.append(self.value(node))
         return values
 
-    def _rounds(self, clauses: Sequence[tree.Clause]) -> Iterator[None]:
+    def _rounds(self, node: tree.Comprehension, position: int = 0) -> Iterator[None]:
         """Bind a comprehension's variables to each of their values in turn."""
-        first, *rest = clauses
+        if len(node.clauses) > limits.EXPANSION_DEPTH:
+            raise error(f"this has more than {limits.EXPANSION_DEPTH} `for` clauses", code="limit")
+        first, is_last = node.clauses[position], position + 1 == len(node.clauses)
         self.scope.enter()
         for item in self.convert(first.iterable, _iterable):
-            self.builder.budget.spend(1 + (clauses[-1].end - first.start) // 16)
+            self.builder.budget.spend(1 + (node.end - node.start) // 16)
             self.unpack(first.target, item, self._define_as_is)
             if all(self.convert(test, _truth) for test in first.filters):
-                yield from self._rounds(rest) if rest else [None]
+                yield from [None] if is_last else self._rounds(node, position + 1)
         self.scope.leave()
 
     def _define_as_is(self, name: tree.Name, value: Any) -> None:
@@ -220,7 +242,7 @@ class Evaluator:
             pair = item.element if isinstance(item, tree.Comprehension) else item
             if type(pair) is not tree.Pair:
                 return tuple(self.items(node.items))  # A set, which is only ever searched.
-            for _ in self._rounds(item.clauses) if isinstance(item, tree.Comprehension) else [0]:
+            for _ in self._rounds(item) if isinstance(item, tree.Comprehension) else [0]:
                 entries[self.convert(pair.key, _key)] = self.value(pair.value)
         return entries
 
@@ -272,9 +294,11 @@ class Evaluator:
         try:
             result = function(self.builder, *args, **keywords)
         except TypeError as failure:
-            raise _argument_error(failure, self.span(node.callee).text) from None
+            raise argument_error(failure, self.span(node.callee).text) from None
         if isinstance(result, ir.Node) and result.span is None and type(result) is not ir.Var:
             finish(result, "span", span)
+            if type(result) in _MAY_REPEAT_ARGUMENTS:
+                self.builder.budget.reuse(result, besides=(args, keywords))
         return result
 
     def call(self, callee: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
@@ -304,11 +328,11 @@ class Evaluator:
 
     def _call_closure(self, closure: Closure, args: list[Any], keywords: dict[str, Any]) -> Any:
         budget, caller = self.builder.budget, self.scope
-        budget.spend(1 + (closure.body.end - closure.body.start) // 16)
+        budget.spend(8 + (closure.body.end - closure.body.start) // 4)
         if budget.depth >= limits.EXPANSION_DEPTH:
             message = f"`{closure.name}` is expanded more than {limits.EXPANSION_DEPTH} levels deep"
             raise error(message, code="limit")
-        self.scope = Scope(closure.scope or caller, _bound_arguments(closure, args, keywords))
+        self.scope = Scope(closure.scope or caller, bound_arguments(closure, args, keywords))
         budget.depth += 1
         try:
             body = closure.body
@@ -363,42 +387,3 @@ def _key(value: Any) -> Any:
     if not all(isinstance(part, (*python.SCALARS, ir.Node)) for part in parts):
         raise expected("a key", value)
     return value
-
-
-def _bound_arguments(closure: Closure, args: list[Any], keywords: dict[str, Any]) -> dict[str, Any]:
-    names: dict[str, Any] = {}
-    args, keywords = args[::-1], dict(keywords)
-    by_position = True
-    for parameter in closure.parameters:
-        name = parameter.name
-        if parameter.stars == "**":
-            names[name], keywords = keywords, {}
-        elif parameter.stars == "*":
-            by_position = False
-            if name:
-                names[name], args = tuple(args[::-1]), []
-        elif name:
-            default = closure.defaults.get(name, MISSING)
-            names[name] = args.pop() if args and by_position else keywords.pop(name, default)
-            if names[name] is MISSING:
-                raise error(f"`{closure.name}` is missing its argument `{name}`", code="arguments")
-    if args or keywords:
-        extra = f"argument `{next(iter(keywords))}`" if keywords else "more arguments"
-        raise error(f"`{closure.name}` takes no {extra}", code="arguments")
-    return names
-
-
-_ARGUMENT_FAULTS = [
-    (r"unexpected keyword argument '(\w+)'", "has no argument `{}`"),
-    (r"multiple values for (?:keyword )?argument '(\w+)'", "is given the argument `{}` twice"),
-    (r"missing \d+ required \S+ arguments?: '(\w+)'", "is missing its argument `{}`"),
-    (r"takes (?:from )?(\d+).* positional argument", "is given too many arguments"),
-]
-
-
-def _argument_error(failure: TypeError, name: str) -> Exception:
-    """Python's complaint about the arguments of a library function, in the script's terms."""
-    for pattern, wording in _ARGUMENT_FAULTS:
-        if match := re.search(pattern, str(failure)):
-            return error(f"`{name}` {wording.format(match[1])}", code="arguments")
-    return failure

@@ -9,10 +9,11 @@ from typing import Any
 
 from tvmscript_lite import ir, limits
 from tvmscript_lite.diagnostics import ScriptError, error
-from tvmscript_lite.frontend.values import Native, describe, expected
+from tvmscript_lite.frontend.values import HostValue, Native, describe, expected
 
 SCALARS = (bool, int, float, str, type(None))
 _FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
+_FREE_NODES = 16
 _WIDE_FIELD = re.compile(r"\d{5}|\*")
 
 
@@ -21,6 +22,9 @@ class Budget:
 
     def __init__(self) -> None:
         self._steps = limits.EVALUATION_STEPS
+        self._repeats = limits.REPEATED_NODES
+        self._sizes: dict[ir.Node, int] = {}
+        self._collections: dict[int, tuple[Any, int]] = {}
         self.depth = 0
 
     def spend(self, steps: int = 1) -> None:
@@ -34,7 +38,35 @@ class Budget:
             raise _huge_integer()
         if isinstance(value, str | tuple | list | dict | range):
             self.spend(len(value[: limits.SEQUENCE_LENGTH] if type(value) is range else value) // 5)
+        return self.reuse(value) if type(value) in (tuple, list) else value
+
+    def reuse(self, value: Any, besides: Any = ()) -> Any:
+        """Charge for the IR in a value that is used once more, less that in `besides`.
+
+        Sharing makes reuse free here, but whatever walks the IR later meets every copy.
+        """
+        if (size := self._size(value) - self._size(besides)) > _FREE_NODES:
+            self._repeats -= size
+            if self._repeats < 0:
+                raise _too_large(f"this expands to more than {limits.REPEATED_NODES:,} nodes")
         return value
+
+    def _size(self, value: Any) -> int:
+        if isinstance(value, ir.Node):
+            if isinstance(value, ir.Symbol) or not value.marks.children:
+                return 1
+            if value not in self._sizes:
+                self._sizes[value] = 1 + sum([self._size(each) for each in ir.children(value)])
+            return self._sizes[value]
+        if type(value) is HostValue:
+            return self._size(value.value)
+        if type(value) not in (tuple, list, dict):
+            return 0
+        if id(value) not in self._collections:
+            items = value.values() if type(value) is dict else value
+            size = sum([self._size(item) for item in items if type(item) not in SCALARS])
+            self._collections[id(value)] = value, size  # Keeping the value keeps its id its own.
+        return self._collections[id(value)][1]
 
 
 def _too_large(message: str) -> ScriptError:

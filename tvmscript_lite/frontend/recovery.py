@@ -15,6 +15,7 @@ from tvmscript_lite.dialects import Dialect
 from tvmscript_lite.frontend.functions import FunctionReader
 from tvmscript_lite.frontend.library import blocks
 from tvmscript_lite.frontend.scope import Scope
+from tvmscript_lite.frontend.values import Member
 from tvmscript_lite.source import Source
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.outline import Line, Outline
@@ -120,7 +121,7 @@ class RecoveringReader(FunctionReader):
         try:
             return super().function(node)
         except ScriptError as failure:
-            if not (self._errors and self._met_unknown) or failure.diagnostics[0].code == "limit":
+            if not self._errors or failure.diagnostics[0].code == "limit":
                 self.problems += failure.diagnostics
             return ir.PrimFunc(node.name, (), ir.NO_ATTRS, _HOLE)
 
@@ -134,8 +135,10 @@ class RecoveringReader(FunctionReader):
                 raise
             self._record(self._explained(failure, node.text.partition(".")[0]))
             value = ir.Opaque("name", node.text)
-        if isinstance(value, ir.Expr) and value.dtype is ir.UNKNOWN:
-            self._met_unknown = True
+        if isinstance(value, ir.Expr):
+            self._met_unknown |= value.dtype is ir.UNKNOWN
+        elif type(value) is Member:  # What another module holds may be anything.
+            self._met_unknown |= value.path.partition(".")[0] not in ("T", "math")
         return value
 
     def _explained(self, failure: ScriptError, name: str) -> ScriptError:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from tvmscript_lite import ir
+from tvmscript_lite import ir, limits
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.frontend import members
@@ -281,6 +281,8 @@ class StatementReader(Evaluator):
                 self.span(call)
             )
         variables, open_loops = [loop.var for loop in opened.loops], self.builder.loops
+        if len(open_loops) + len(variables) > limits.LOOP_DEPTH:
+            raise error(f"loops are nested more than {limits.LOOP_DEPTH:,} deep", code="limit")
         self.scope.enter()
         self.unpack(node.target, variables if variables[1:] else variables[0], self._name_as_is)
         open_loops += opened.loops

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 from unicodedata import name as character_name
 
 from tvmscript_lite import limits
@@ -27,6 +28,7 @@ _TOKEN = re.compile(
 )
 _VERBATIM = re.compile(r"(?:import|from|global|nonlocal|raise|del)\b")
 _FOREIGN_KEYWORDS = ["async", "await", "except", "finally", "try", "yield"]
+_BATCH = 50_000
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _NEEDS_CONTEXT = frozenset(["\n", "for", "in", "if", *_CLOSING, *_CLOSING.values()])
 
@@ -91,7 +93,7 @@ class Lexer:
 
     def _scan(self, end: int, stop: int) -> None:
         terminal_of, append = self._terminals.get, self.tokens.append
-        for space, text in _TOKEN.findall(self._source.text, end, stop):
+        for space, text in self._pieces(end, stop):
             start = end + len(space)
             end = start + len(text)
             if self._line_start is None and text[0] not in "\n#":
@@ -108,6 +110,18 @@ class Lexer:
                 append(Name(start, end, text))
             else:
                 self._uncommon(start, end, text)
+
+    def _pieces(self, start: int, stop: int) -> Iterable[tuple[str, ...]]:
+        """Each token's text with the space before it. A long stretch is cut as it is needed."""
+        if stop - start <= _BATCH:
+            return _TOKEN.findall(self._source.text, start, stop)
+        matches = map(re.Match.groups, _TOKEN.finditer(self._source.text, start, stop))
+
+        def batch() -> list[tuple[str, ...]]:
+            self._check_length()
+            return [*islice(matches, _BATCH)]
+
+        return chain.from_iterable(iter(batch, []))
 
     def _contextual(self, token: Token) -> None:
         text, brackets = token.text, self._brackets
@@ -180,12 +194,15 @@ class Lexer:
     def _end_line(self, offset: int) -> None:
         if self._line_start is None:
             return
-        if len(self.tokens) - self._line_start > limits.STATEMENT_TOKENS:
-            first = self.tokens[self._line_start]
-            message = f"this statement has more than {limits.STATEMENT_TOKENS:,} tokens"
-            raise self._error(message, first.start, first.end, "limit")
+        self._check_length()
         self.tokens.append(Token(offset, offset, "", "NEWLINE"))
         self._line_start = None
+
+    def _check_length(self) -> None:
+        start = self._line_start
+        if start is not None and len(self.tokens) - start > limits.STATEMENT_TOKENS:
+            message = f"this statement has more than {limits.STATEMENT_TOKENS:,} tokens"
+            raise self._error(message, self.tokens[start].start, self.tokens[start].end, "limit")
 
     def _mismatch(self, opening: Token | None, closing: Token) -> ScriptError:
         message = f"`{closing.text}` closes nothing"
