@@ -40,7 +40,7 @@ def lower(func: ir.PrimFunc, options: FeatureOptions) -> ir.PrimFunc:
         simplify,
     ):
         func = step(func)
-    return func
+    return rewrite_statements(func, _with_merged_guards)
 
 
 def _without_relayout(func: ir.PrimFunc) -> ir.PrimFunc:
@@ -74,6 +74,23 @@ def _without_trivial_loops(func: ir.PrimFunc) -> ir.PrimFunc:
         return loop
 
     return ir.substitute(rewrite_statements(func, unwrapped), zeros)
+
+
+def _with_merged_guards(store: ir.Stmt) -> ir.Stmt:
+    """TVM's simplifier makes one `if_then_else` of two that fall back on the same constant."""
+
+    def merged(node: ir.Node) -> ir.Node | None:
+        match node:
+            case ir.Call("if_then_else", (ir.Expr() as outer, ir.Call("if_then_else", args), last)):
+                inner, value, fallback = args
+                is_literal = isinstance(last, ir.IntImm | ir.FloatImm)
+                if is_literal and ir.identical(fallback, last) and isinstance(inner, ir.Expr):
+                    return node.replace(args=(ops.binary("And", outer, inner), value, last))
+        return None
+
+    return (
+        store.replace(value=ir.rewrite(store.value, merged)) if type(store) is ir.Store else store
+    )
 
 
 def _without_selects(node: ir.Node) -> Any:

@@ -10,7 +10,14 @@ from typing import NamedTuple
 
 from tvmscript_lite import ir
 from tvmscript_lite.analysis.tensorize.description import Description
-from tvmscript_lite.analysis.tensorize.mismatch import Mismatch, Pairing, check_alike, shown
+from tvmscript_lite.analysis.tensorize.mismatch import (
+    Mismatch,
+    Pairing,
+    axis_bounds,
+    check_alike,
+    headline,
+    shown,
+)
 from tvmscript_lite.arith.simplify import simplify
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.ir import ops
@@ -67,12 +74,31 @@ def extract_mapping(block: ir.Block, description: Description, commute: bool) ->
                 raise error(message, index.span or access.span, code="description")
     failures: list[Mismatch] = []
     unmapped: list[Mismatch] = []
-    for attempt in _attempts(block.body, target.body, commute, failures):
+    for attempt in _attempts(_with_plain_indices(block), target.body, commute, failures):
         try:
             return _propose(block, target, attempt)
         except Mismatch as mismatch:
             unmapped.append(mismatch)
     raise (unmapped or failures)[0].within(block, target)
+
+
+def _with_plain_indices(block: ir.Block) -> ir.Stmt:
+    """The body without terms that are always zero, such as `c // 64` in a one-group convolution.
+
+    An index that is wholly constant stays, so that an axis of extent 1 still has its place.
+    """
+    known = axis_bounds(block)
+
+    def plain(index: ir.Expr) -> ir.Expr:
+        simplified = simplify(index, known)
+        return index if type(simplified) is ir.IntImm else simplified
+
+    def change(node: ir.Node) -> ir.Node | None:
+        if isinstance(node, ir.Load | ir.Store):
+            return node.replace(indices=tuple([plain(index) for index in node.indices]))
+        return None
+
+    return ir.rewrite(block.body, change)
 
 
 class _Pending(NamedTuple):
@@ -113,7 +139,7 @@ class _Attempt(Pairing):
                 self.theirs[mine] = other
         below = ir.children(ours), ir.children(theirs)
         if len(below[0]) != len(below[1]):
-            raise Mismatch(f"{shown(ours)} has other parts than the description's")
+            raise Mismatch(f"{headline(ours)} has other parts than the description's")
         return [*zip(*below, strict=True)]
 
     def _record(self, ours: ir.Load | ir.Store, theirs: ir.Load | ir.Store) -> None:

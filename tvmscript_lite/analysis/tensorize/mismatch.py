@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 
 from tvmscript_lite import ir
-from tvmscript_lite.arith.bounds import Bounds
+from tvmscript_lite.arith.bounds import Bounds, constant_bounds
+from tvmscript_lite.arith.intervals import Interval
 from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.diagnostics import Diagnostic
 from tvmscript_lite.ir import ops
+from tvmscript_lite.ir.symbols import FUNCTION_OPS, INFIX_OPS
 from tvmscript_lite.printer import describe
 from tvmscript_lite.source import Span
 
@@ -33,12 +35,31 @@ def differs(what: str, ours: object, theirs: object) -> Mismatch:
     return Mismatch(f"{what} is {ours}, but the description has {theirs}")
 
 
-def shown(node: ir.Node) -> str:
-    if isinstance(node, ir.Stmt):
-        return _STATEMENTS.get(type(node), f"a statement of kind {type(node).__name__}")
-    return f"`{describe(node)}`"
+def shown(expr: ir.Expr) -> str:
+    return f"`{describe(expr)}`"
 
 
+def headline(value: object) -> str:
+    """What a node is at its top, which is where two that are not alike differ."""
+    match value:
+        case ir.Binary(op):
+            return f"`{_SPELLINGS.get(op, op)}`"
+        case ir.Load(buffer):
+            return f"a load of `{buffer.name}`"
+        case ir.Call(name) | ir.FunctionCall(name):
+            return f"a call to `{name}`"
+        case ir.Cast(dtype):
+            return f"a cast to {dtype}"
+        case ir.Select():
+            return "a `Select`"
+        case ir.Expr():
+            return shown(value)
+        case ir.Node():
+            return _STATEMENTS.get(type(value), f"a node of kind {type(value).__name__}")
+    return "nothing" if value is None else repr(value)
+
+
+_SPELLINGS = {op: text for text, op in (FUNCTION_OPS | INFIX_OPS).items()}
 _STATEMENTS: dict[type, str] = {
     ir.For: "a loop",
     ir.Block: "a block",
@@ -49,6 +70,10 @@ _STATEMENTS: dict[type, str] = {
 }
 
 
+def unlike(ours: object, theirs: object) -> Mismatch:
+    return Mismatch(f"found {headline(ours)} where the description has {headline(theirs)}")
+
+
 def check_alike(ours: ir.Node, theirs: ir.Node) -> None:
     """Two nodes must agree in kind, operator, literal value and type class, but not in width."""
     is_alike = type(ours) is type(theirs) and all(
@@ -57,15 +82,24 @@ def check_alike(ours: ir.Node, theirs: ir.Node) -> None:
         if name not in ("dtype", "is_size")
     )
     if not is_alike:
-        raise Mismatch(f"found {shown(ours)} where the description has {shown(theirs)}")
+        raise unlike(ours, theirs)
     if isinstance(ours, ir.Expr) and isinstance(theirs, ir.Expr):
         is_load = type(ours) is ir.Load  # Its buffer gives the better reason.
         if ours.dtype.kind != theirs.dtype.kind and not is_load:
-            raise differs(f"the type of {shown(ours)}", ours.dtype, theirs.dtype)
+            raise differs(f"the type of {headline(ours)}", ours.dtype, theirs.dtype)
 
 
 def _is_same(a: object, b: object) -> bool:
     return a == b or (a != a and b != b)
+
+
+def axis_bounds(block: ir.Block) -> dict[ir.Var, Bounds]:
+    """What a block's own domains say of its axes, whatever loops are around it."""
+    known = {}
+    for axis in block.axes:
+        first, last = Interval.of(axis.min, axis.extent)
+        known[axis.var] = constant_bounds(first, {})[0], constant_bounds(last, {})[1]
+    return known
 
 
 class Pairing:

@@ -10,11 +10,13 @@ from tvmscript_lite.analysis.tensorize.description import Description
 from tvmscript_lite.analysis.tensorize.mismatch import (
     Mismatch,
     Pairing,
+    axis_bounds,
     check_alike,
     differs,
     shown,
+    unlike,
 )
-from tvmscript_lite.arith.bounds import Bounds, constant_bounds
+from tvmscript_lite.arith.bounds import Bounds
 from tvmscript_lite.arith.simplify import simplify
 from tvmscript_lite.diagnostics import counted
 from tvmscript_lite.ir import ops
@@ -40,7 +42,7 @@ class _Comparator:
 
     def outer_block(self, ours: ir.Block, theirs: ir.Block) -> None:
         """The outer regions pair the buffers, and fix where in each the intrinsic's part starts."""
-        self._note_domains(ours)
+        self._known |= axis_bounds(ours)
         self._predicates(ours, theirs)
         regions = self._paired_regions(ours, theirs)
         for mine, other in regions:
@@ -71,10 +73,7 @@ class _Comparator:
             for mine, other in zip(ours, theirs, strict=True):
                 self._visit(mine, other)
         elif ours != theirs:
-            found, wanted = (
-                shown(v) if isinstance(v, ir.Node) else repr(v) for v in (ours, theirs)
-            )
-            raise Mismatch(f"found {found} where the description has {wanted}")
+            raise unlike(ours, theirs)
 
     def _nodes(self, ours: ir.Node, theirs: ir.Node) -> None:
         match ours, theirs:
@@ -131,7 +130,7 @@ class _Comparator:
                 what = f"the binding of `{mine.var.name}`"
                 raise differs(what, shown(mine.value), shown(other.value)).within(mine, other)
             self._pairing.theirs[mine.var] = other.var
-        self._note_domains(ours)
+        self._known |= axis_bounds(ours)
         self._predicates(ours, theirs)
         self._visit((ours.buffers, ours.matches), (theirs.buffers, theirs.matches))
         if (ours.init is None) != (theirs.init is None):
@@ -192,12 +191,6 @@ class _Comparator:
                 raise differs(f"{where} offset", shown(offset), shown(other.min))
             if not self._is_equal(mine.extent, other.extent):
                 raise differs(f"{where} extent", shown(mine.extent), shown(other.extent))
-
-    def _note_domains(self, block: ir.Block) -> None:
-        for axis in block.axes:
-            last = ops.sub(ops.add(axis.min, axis.extent), 1)
-            low, high = constant_bounds(axis.min, self._known), constant_bounds(last, self._known)
-            self._known[axis.var] = low[0], high[1]
 
     def _is_equal(self, ours: ir.Expr, theirs: ir.Expr) -> bool:
         return self._pairing.proves_equal(ours, theirs, self._known)
