@@ -96,7 +96,7 @@ class Simplifier:
 
     def _divide(self, op: ir.BinaryOp, a: Linear, b: Linear) -> Linear:
         if a.dtype in INDEX_TYPES and not b and b.constant > 0:
-            if op in _FLOORING and self._bounds(a)[0] >= 0:
+            if op in _FLOORING and self.linear_bounds(a)[0] >= 0:
                 op = _FLOORING[op]
             if op == "FloorDiv":
                 return self._quotient(a, b.constant)
@@ -145,7 +145,7 @@ class Simplifier:
 
     def _period(self, a: Linear, divisor: int) -> int | None:
         """`a // divisor`, if that is the same for every value of `a`."""
-        low, high = self._bounds(a)
+        low, high = self.linear_bounds(a)
         if high - low < divisor and low // divisor == high // divisor:
             return int(low // divisor)
         return None
@@ -168,7 +168,7 @@ class Simplifier:
                     total.add_term(high, -scale * term.b.value)
                     self._accumulate(total, term.a, scale)
 
-    def _bounds(self, a: Linear) -> Bounds:
+    def linear_bounds(self, a: Linear) -> Bounds:
         low: float = a.constant
         high: float = a.constant
         for term, scale in a:
@@ -185,7 +185,7 @@ class Simplifier:
             case ir.Binary(op, a, b) if a.dtype in INDEX_TYPES and op in _ORDERED:
                 difference = self._linear(a)
                 self._accumulate(difference, b, -1)
-                low, high = self._bounds(difference)
+                low, high = self.linear_bounds(difference)
                 if op in ops.COMPARISONS:
                     verdict = decide(op, (low, high))
                     return expr if verdict is None else ops.const(verdict)

@@ -144,7 +144,7 @@ class _BoxFinder:
     def _relaxed(
         self, interval: Interval, domains: dict[ir.Var, Interval | None], visible: set[ir.Var]
     ) -> Interval | None:
-        if interval.low.dtype.element not in INDEX_TYPES:
+        if not all(map(_is_monotone, ir.find(tuple(interval), ir.Expr))):
             return None
         simplify = self._simplifier.simplify
         if interval.low is interval.high:
@@ -190,6 +190,12 @@ class _BoxFinder:
                                 break
         bounds = self._simplifier.bounds
         return min(bounds(extent)[1], bounds(total.to_expr())[1] + slack)
+
+
+def _is_monotone(part: ir.Expr) -> bool:
+    """Whether intervals can be trusted here: not where it may wrap, or round towards zero."""
+    is_remainder = type(part) is ir.Binary and part.op == "Mod"
+    return not is_remainder and part.dtype.element in (*INDEX_TYPES, ir.BOOL)
 
 
 def _as_loop(node: ir.For | ir.Launch) -> ir.For:

@@ -9,7 +9,7 @@ from tvmscript_lite.transform.statements import map_statements
 
 Scope = ir.For | ir.Block | ir.While
 Path = tuple[Scope, ...]
-MayEnter = Callable[[ir.Buffer, ir.For], bool]
+MayEnter = Callable[[ir.Buffer, list[ir.For]], bool]
 
 
 @deep
@@ -18,7 +18,7 @@ def place_allocations(func: ir.PrimFunc, may_enter: MayEnter | None = None) -> i
 
     A buffer stays outside the reduce loops of a block that writes it and, if it is global, outside
     `blockIdx` loops. Beyond that, TVM trusts that no value passes from one iteration to the next.
-    A caller that does not can give `may_enter`: a buffer lands only in a loop that it approves.
+    A caller that does not can give `may_enter`: it is asked about the loops to be entered.
     """
     blocks = [stmt for stmt in walk_statements(func.body) if type(stmt) is ir.Block]
     owners = {buffer: block for block in blocks for buffer in block.buffers}
@@ -49,9 +49,11 @@ def _allowed(buffer: ir.Buffer, path: Path, owner: ir.Block, may_enter: MayEnter
             break
     if may_enter is None:
         return path
-    while owner in path[:-1] and not (type(path[-1]) is ir.For and may_enter(buffer, path[-1])):
-        path = path[:-1]
-    return path if owner in path else ()
+    entered = path[path.index(owner) :] if owner in path else ()
+    loops = [scope for scope in entered if type(scope) is ir.For]
+    while loops and not may_enter(buffer, loops):
+        loops.pop()
+    return tuple(loops)
 
 
 class _PathFinder:

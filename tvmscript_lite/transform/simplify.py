@@ -21,8 +21,11 @@ def simplify(func: ir.PrimFunc) -> ir.PrimFunc:
 
     Like the simplifier, it takes int32 and int64 arithmetic not to overflow. See `wrapping`.
     """
-    simplifier = Simplifier(variable_bounds(func))
+    return func.replace(body=simplify_statement(func.body, Simplifier(variable_bounds(func))))
 
+
+@deep
+def simplify_statement(stmt: ir.Stmt, simplifier: Simplifier) -> ir.Stmt:
     def visit(node: ir.Node) -> Any:
         if isinstance(node, ir.Buffer | ir.IntImm | ir.FloatImm | ir.Attrs):
             return node
@@ -34,7 +37,8 @@ def simplify(func: ir.PrimFunc) -> ir.PrimFunc:
         visited = ir.map_children(node, lambda each: each if each in binders else visit(each))
         return _without_dead_code(visited, simplifier)
 
-    return func.replace(body=visit(func.body))
+    result: ir.Stmt = visit(stmt)
+    return result
 
 
 def has_effect(node: ir.Node) -> bool:
@@ -86,7 +90,7 @@ def _is_index_arithmetic(node: ir.Node) -> bool:
 @deep
 def drop_unit_loops(func: ir.PrimFunc) -> ir.PrimFunc:
     """Removes the loops of one iteration, whatever their kind."""
-    values: dict[ir.Var, ir.Expr] = {}
+    values: dict[ir.Node, ir.Expr] = {}
 
     def unwrapped(loop: ir.Stmt) -> ir.Stmt:
         if type(loop) is not ir.For or ops.int_value(loop.extent) != 1 or loop.step is not None:
@@ -99,4 +103,5 @@ def drop_unit_loops(func: ir.PrimFunc) -> ir.PrimFunc:
         values[loop.var] = start
         return loop.body
 
-    return ir.substitute(rewrite_statements(func, unwrapped), values)
+    func = rewrite_statements(func, unwrapped)
+    return ir.rewrite(func, values.get) if values else func

@@ -1,0 +1,46 @@
+"""Write a kernel as standalone C11.
+
+The function takes the script's parameters, then its symbolic sizes, then a `tvms_fault *`. It
+returns 0, or 1 if it failed and filled in the fault.
+
+examples:
+  tvms codegen matmul.py
+  tvms codegen matmul.py -o matmul.c --header matmul.h
+  tvms codegen model.py --func dense --unchecked --prefix model_
+"""
+
+import argparse
+
+from tvmscript_lite.cli import inputs, report
+from tvmscript_lite.codegen import generate
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a .py, .md or .ipynb file, or - for stdin")
+    parser.add_argument("-o", "--output", metavar="OUT", help="write to a file")
+    parser.add_argument("--header", metavar="OUT", help="also write a header; - for it alone")
+    parser.add_argument("--prefix", default="", help="start each function's name with this")
+    add_build_options(parser)
+
+
+def add_build_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--unchecked", action="store_true", help="leave out the bounds checks")
+    parser.add_argument("--no-optimize", action="store_true", help="keep the loops as written")
+    inputs.add_reading_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    file = inputs.open_scripts(args.file, args)
+    selected = inputs.select_one(file, args.func)
+    program = generate(
+        file.read(selected.found),
+        selected.member,
+        checked=not args.unchecked,
+        optimize=not args.no_optimize,
+        prefix=args.prefix,
+    )
+    if args.header:
+        report.code(program.header, args.header, language="c")
+    if args.output or args.header != "-":
+        report.code(program.source, args.output, language="c")
+    return report.OK

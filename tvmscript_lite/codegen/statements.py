@@ -1,0 +1,280 @@
+"""C for the statements of a function that is lowered and flat."""
+
+from collections.abc import Mapping
+from itertools import groupby
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.simplify import simplify
+from tvmscript_lite.arith.variables import variable_bounds
+from tvmscript_lite.codegen.calls import Callee, Values
+from tvmscript_lite.codegen.expressions import PREFIX, SUM, Code, converted
+from tvmscript_lite.codegen.types import NARROW_FLOATS, storage_type
+from tvmscript_lite.codegen.writer import Fault, Frame, Writer
+from tvmscript_lite.diagnostics import ScriptError, error
+from tvmscript_lite.ir import ops
+from tvmscript_lite.transform.accesses import memory_of
+from tvmscript_lite.transform.schedule import PARALLEL_IF
+
+_LARGEST_ON_STACK = 32 * 1024  # In bytes: of one buffer, and of all in a function.
+_STACK_BUDGET = 192 * 1024
+_MOST_COPIES = 64  # Of a statement, by unrolling the loops around it.
+
+
+class Statements:
+    def __init__(
+        self,
+        func: ir.PrimFunc,
+        writer: Writer,
+        callees: Mapping[str, Callee],
+        written: set[ir.Buffer],
+        returns: ir.DType | None,
+    ) -> None:
+        self.out = writer
+        self.values = Values(writer, variable_bounds(func), callees)
+        self.result = ""  # The name of the pointer to the returned value.
+        self._written, self._returns = written, returns
+        self._stack_bytes = 0
+        self._copies = 1
+        self._loaded = {load.buffer for load in ir.find(func.body, ir.Load)}
+        self._accessed = self._loaded | {store.buffer for store in ir.find(func.body, ir.Store)}
+        self._pointed_at = {each.buffer for each in ir.find(func.body, ir.BufferData)}
+
+    def write(self, body: ir.Stmt) -> None:
+        declared: list[tuple[int, str]] = []
+        for on_heap, group in groupby(ir.statements(body), self._goes_on_heap):
+            stmts = list(group)
+            for stmt in stmts:
+                self.values.span = stmt.span or self.values.span
+                try:
+                    name = self._statement(stmt, on_heap)
+                except ScriptError as failure:
+                    raise failure.at(self.values.span) from None
+                if name:
+                    declared.append((len(self.out.lines) - 1, name))
+            if on_heap:
+                self._check_allocations(stmts)
+        self.out.excuse_unused(declared)
+
+    def _statement(self, stmt: ir.Stmt, on_heap: bool) -> str | None:
+        """Gives the name of the variable that it declares, if that may go unused."""
+        out, values = self.out, self.values
+        match stmt:
+            case ir.Store(buffer, value, indices):
+                stored = self._stored(values.as_type(value, buffer.dtype), buffer.dtype)
+                out.line(f"{values.element(buffer, indices)} = {stored};")
+            case ir.Bind(value, var):
+                return values.define(var, value)
+            case ir.Allocate(buffer) if on_heap:
+                self._allocate_on_heap(buffer)
+            case ir.Allocate():
+                self._allocate_in_place(stmt)
+            case ir.Declare(buffer):
+                self._declare(buffer)
+            case ir.For():
+                self._loop(stmt)
+            case ir.If():
+                self._branches(stmt)
+            case ir.While(test, body):
+                self._while(test, body)
+            case ir.Assert(test, message, kind):
+                fault = Fault(kind, "".join(message) or "an assertion failed", stmt.span)
+                out.fail_if(f"!{values.code(test).within(PREFIX)}", fault)
+            case ir.Evaluate(ir.IntImm() | ir.StringImm() | ir.Call("assume")):
+                pass
+            case ir.Evaluate(value):
+                if (code := values.code(value)).text != "0":
+                    out.line(f"(void){code.within(PREFIX)};")
+            case ir.Return(value):
+                if self._returns is not None:
+                    out.line(f"*{self.result} = {values.as_type(value, self._returns).text};")
+                out.line(" ".join([*out.frees(), "return 0;"]))
+            case ir.Jump(kind) if any(frame.kind != "block" for frame in out.frames):
+                out.line(" ".join([*out.frees("loop", "parallel"), f"{kind};"]))
+            case _:
+                raise error("this statement cannot run on the CPU", code="unsupported")
+        return None
+
+    def _stored(self, value: Code, dtype: ir.DType) -> str:
+        if dtype.name not in NARROW_FLOATS:
+            return value.text
+        return self.values.helper("bits", dtype, Code(value.unrounded or value.text)).text
+
+    # ---- Memory
+
+    def _goes_on_heap(self, stmt: ir.Stmt) -> bool:
+        if type(stmt) is not ir.Allocate or stmt.contents is not None:
+            return False
+        low, high = self.values.bounds(stmt.buffer.shape[0])
+        size = high * stmt.buffer.dtype.itemsize
+        if (
+            low < 0
+            or size > _LARGEST_ON_STACK
+            or (size > 256 and self._stack_bytes > _STACK_BUDGET)
+        ):
+            return True
+        self._stack_bytes += int(size)
+        return False
+
+    def _allocate_in_place(self, stmt: ir.Allocate) -> None:
+        buffer, values = stmt.buffer, self.values
+        count = max(int(min(values.bounds(buffer.shape[0])[1], 2**62)), 1)
+        ctype, name = storage_type(buffer.dtype), self.out.names.define(buffer)
+        if stmt.contents is not None:
+            if buffer in self._written or len(stmt.contents) != count:
+                raise error(f"`{buffer.name}` must have one constant for each element, and keep it")
+            constants = [values.code(ops.const(each, buffer.dtype)) for each in stmt.contents]
+            items = ", ".join([self._stored(each, buffer.dtype) for each in constants])
+            lasting = "static " * (buffer.dtype.name not in NARROW_FLOATS)
+            self.out.line(f"{lasting}const {ctype} {name}[{count}] = {{{items}}};")
+        elif count == 1 and buffer not in self._pointed_at:
+            values.scalars.add(buffer)
+            self.out.line(f"{ctype} {name} = 0;")
+        else:
+            is_aligned = buffer in self._pointed_at or count * buffer.dtype.itemsize >= 64
+            self.out.line(f"{'_Alignas(64) ' * is_aligned}{ctype} {name}[{count}];")
+        if buffer not in self._loaded:
+            self.out.line(f"(void){name};")
+
+    def _allocate_on_heap(self, buffer: ir.Buffer) -> None:
+        # In floating point, so that a product of sizes cannot wrap around to something small.
+        first, *factors = [self.values.code(each) for each in _factors(buffer.shape[0])]
+        ctype, name = storage_type(buffer.dtype), self.out.names.define(buffer)
+        factors = [converted("double", first), *factors, Code(f"sizeof({ctype})")]
+        size = " * ".join([each.within(PREFIX) for each in factors])
+        self.out.line(f"{ctype} *restrict {name} = {self.out.helpers.use('allocate')}({size});")
+        self.out.frames[-1].heap.append(name)
+
+    def _check_allocations(self, stmts: list[ir.Stmt]) -> None:
+        buffers = [stmt.buffer for stmt in stmts if type(stmt) is ir.Allocate]
+        test = " || ".join([f"!{self.out.names[buffer]}" for buffer in buffers])
+        message = "cannot allocate " + ", ".join([f"`{buffer.name}`" for buffer in buffers])
+        fault = Fault("MemoryError", message, stmts[0].span or self.values.span)
+        self.out.fail_if(f"({test})" if len(buffers) > 1 else test, fault)
+
+    def _declare(self, view: ir.Buffer) -> None:
+        owner = memory_of(view)
+        if owner is view:
+            raise error(f"`{view.name}` has no memory", code="undefined")
+        pointer, ctype = self.out.names[owner], storage_type(view.dtype)
+        if ctype == storage_type(owner.dtype):
+            self.out.names.define(view, pointer)
+        elif view in self._accessed:
+            ctype = "const " * (owner not in self._written) + ctype
+            self.out.line(f"{ctype} *{self.out.names.define(view)} = ({ctype} *){pointer};")
+
+    # ---- Control
+
+    def _branches(self, stmt: ir.If) -> None:
+        out = self.out
+        header = f"if ({self.values.code(stmt.condition).text})"
+        while True:
+            with out.capture() as lines:
+                self.write(stmt.then)
+            out.block(header, lines, footer="")
+            if stmt.otherwise is None:
+                break
+            with out.capture() as lines:
+                rest = stmt.otherwise
+                if type(rest) is ir.If:
+                    self.values.span = rest.span or self.values.span
+                    test = self.values.code(rest.condition)
+                    if not lines:
+                        stmt, header = rest, f"}} else if ({test.text})"
+                        continue
+                    lines.clear()
+                self.write(rest)
+            out.block("} else", lines, footer="")
+            break
+        out.line("}")
+
+    def _while(self, test: ir.Expr, body: ir.Stmt) -> None:
+        with self.out.capture(Frame("loop")) as lines:
+            code = self.values.code(test)
+            if lines:
+                self.out.line(f"if (!{code.within(PREFIX)}) break;")
+                code = Code("true")
+            self.write(body)
+        self.out.block(f"while ({code.text})", lines)
+
+    def _loop(self, loop: ir.For) -> None:
+        out = self.out
+        is_parallel = loop.kind == "parallel" and not out.in_parallel
+        nest = _collapsible(loop) if is_parallel else [loop]
+        limits = [self._limits(each) for each in nest]
+        worthwhile = loop.annotations.get(PARALLEL_IF)
+        clauses = f" collapse({len(nest)})" * (len(nest) > 1)
+        if is_parallel and isinstance(worthwhile, ir.Expr):
+            clauses += f" if({self.values.code(worthwhile).text})"
+        count = ops.int_value(loop.extent) or _MOST_COPIES
+        unrolled = min(count, _MOST_COPIES // self._copies) if loop.kind == "unroll" else 1
+        exits, copies, self._copies = out.exits, self._copies, self._copies * unrolled
+        with out.capture(frame := Frame("parallel" if is_parallel else "loop")) as lines:
+            headers = [self._header(each, *ends) for each, ends in zip(nest, limits, strict=True)]
+            self.write(nest[-1].body)
+        self._copies = copies
+        if frame.exit_label:
+            return self._failing_parallel_loop(clauses, headers, lines)
+        if is_parallel:
+            out.line(f"{out.helpers.use('TVMS_OMP')}(omp parallel for{clauses})")
+        elif (
+            loop.kind == "vectorized"
+            and exits == out.exits
+            and not any("TVMS_OMP" in x for x in lines)
+        ):
+            out.line(f"{out.helpers.use('TVMS_OMP')}(omp simd)")
+        elif unrolled > 1:
+            out.line(f"{out.helpers.use('TVMS_UNROLL')}({unrolled})")
+        for header in headers[:-1]:
+            out.line(header)
+        out.block(headers[-1], lines)
+
+    def _failing_parallel_loop(self, clauses: str, headers: list[str], lines: list[str]) -> None:
+        """An iteration cannot leave the loop, so it tells its thread to skip the rest."""
+        out = self.out
+        with out.capture() as block:
+            out.line("bool failed = false;")
+            out.line(
+                f"{out.helpers.use('TVMS_OMP')}(omp parallel for{clauses} reduction(||: failed))"
+            )
+            for header in headers[:-1]:
+                out.line(header)
+            with out.capture() as skip:
+                out.line("if (failed) continue;")
+            out.block(headers[-1], skip + ["    " + line for line in lines])
+            out.leave_if("failed")
+        out.line("{")
+        out.lines += block
+        out.line("}")
+
+    def _limits(self, loop: ir.For) -> tuple[Code, Code]:
+        dtype = loop.var.dtype
+        start, extent = ops.cast(dtype, loop.min), ops.cast(dtype, loop.extent)
+        if type(start) is not ir.IntImm or type(extent) is not ir.IntImm:
+            if ops.int_value(start) != 0:
+                start, extent = ops.cast(ir.INT64, start), ops.cast(ir.INT64, extent)
+            return self.values.code(loop.min), self.values.code(simplify(ops.add(start, extent)))
+        return self.values.code(start), self.values.code(ops.const(start.value + extent.value))
+
+    def _header(self, loop: ir.For, start: Code, stop: Code) -> str:
+        low, high = self.values.bounds(loop.var)
+        is_wide = loop.var.dtype is ir.INT64 or not -(2**31) <= low <= high + 1 < 2**31
+        if is_wide:
+            self.values.wide.add(loop.var)
+        name, ctype = self.out.names.define(loop.var), "int64_t" if is_wide else "int32_t"
+        return f"for ({ctype} {name} = {start.text}; {name} < {stop.within(SUM)}; {name}++)"
+
+
+def _collapsible(loop: ir.For) -> list[ir.For]:
+    """A parallel loop, and those directly inside it that can share out their iterations with it."""
+    nest = [loop]
+    while type(inner := nest[-1].body) is ir.For and inner.kind == "parallel":
+        if {each.var for each in nest} & set(ir.find((inner.min, inner.extent), ir.Var)):
+            break
+        nest.append(inner)
+    return nest
+
+
+def _factors(count: ir.Expr) -> list[ir.Expr]:
+    if type(count) is ir.Binary and count.op == "Mul":
+        return _factors(count.a) + _factors(count.b)
+    return [count]

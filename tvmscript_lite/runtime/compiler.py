@@ -1,0 +1,154 @@
+"""From C to a loaded library, through a cache on disk."""
+
+import ctypes
+import hashlib
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from tvmscript_lite.cache import cache_directory
+from tvmscript_lite.diagnostics import error
+
+_FLAGS = [
+    *["-std=c11", "-O2", "-ftree-vectorize", "-fPIC", "-shared", "-pipe"],
+    *["-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math"],
+]
+_GCC_FLAGS = ["-fvect-cost-model=dynamic", "-fpeel-loops", "-funswitch-loops", "-fno-plt"]
+_CLANG_FLAGS = ["-fbracket-depth=8192"]
+# Tried in turn: a compiler may lack OpenMP, or a way to ask about this processor.
+_OPTIONAL_FLAGS = [
+    [*native, *threads]
+    for threads in (["-fopenmp"], [])
+    for native in (["-march=native"], ["-mcpu=native"], [])
+]
+_SPINS = 10_000
+_DIGEST_SIZE = hashlib.sha256().digest_size
+_HOW_TO_GET_ONE = {
+    "Darwin": "run `xcode-select --install`",
+    "Windows": "install MinGW-w64 or LLVM",
+}
+
+_working_flags: dict[tuple[str, ...], list[str]] = {}
+_libraries: list[ctypes.CDLL] = []
+_is_forked = False
+
+
+def load(source: str) -> ctypes.CDLL:
+    """The library that some C compiles to. The compiler is `$CC`, and `$TVMS_CFLAGS` come last."""
+    compiler, extra = find_compiler(), shlex.split(os.environ.get("TVMS_CFLAGS", ""))
+    program = os.stat(compiler[0])
+    identity = [source, compiler, program.st_size, program.st_mtime_ns, extra, _processor()]
+    flags = [_FLAGS, _GCC_FLAGS, _CLANG_FLAGS, _OPTIONAL_FLAGS]
+    name = hashlib.sha256(ascii([identity, flags]).encode()).hexdigest()[:40] + ".so"
+    folder = _kernel_folder()
+    if folder and _is_intact(folder / name):
+        with suppress(OSError):
+            return _open(folder / name)
+    with tempfile.TemporaryDirectory(prefix="build-", dir=folder) as scratch:
+        built = Path(scratch, name)
+        _compile(source, compiler, extra, built)
+        with built.open("r+b") as file:
+            file.write(hashlib.sha256(file.read()).digest())
+        library = _open(built)
+        if folder:  # In one step, so that no other process sees half of it.
+            with suppress(OSError):
+                built.replace(folder / name)
+        return library
+
+
+def find_compiler() -> list[str]:
+    """The compiler's full path, and any words that follow it in `$CC`."""
+    stated = shlex.split(os.environ.get("CC", ""))
+    for name, *rest in [stated] if stated else [["cc"], ["gcc"], ["clang"]]:
+        if path := shutil.which(name):
+            return [path, *rest]
+    advice = _HOW_TO_GET_ONE.get(platform.system(), "install gcc or clang (`apt install gcc`)")
+    missing = f"`{stated[0]}`, which $CC names, was not found" if stated else "none was found"
+    hint = f"{advice}, or set CC to the one you have"
+    raise error(f"running a kernel needs a C compiler, and {missing}", hint=hint, code="compiler")
+
+
+def _compile(source: str, compiler: list[str], extra: list[str], output: Path) -> None:
+    own = _CLANG_FLAGS if _is_clang(tuple(compiler)) else _GCC_FLAGS
+    known, complaints = _working_flags.get(tuple(compiler)), []
+    for optional in _OPTIONAL_FLAGS if known is None else [known]:
+        command = [*compiler, *_FLAGS, *own, *optional, *extra, "-o", str(output)]
+        done = subprocess.run(
+            [*command, "-x", "c", "-", "-lm"], input=source.encode(), capture_output=True
+        )
+        if done.returncode == 0 and output.exists():
+            _working_flags[tuple(compiler)] = optional
+            return
+        complaints = done.stderr.decode(errors="replace").splitlines()[:12]
+    message = "\n    ".join([f"{compiler[0]} could not compile the kernel:", *complaints])
+    raise error(message, hint="`tvms codegen` shows the C", code="compiler")
+
+
+@cache
+def _is_clang(compiler: tuple[str, ...]) -> bool:
+    return b"clang" in subprocess.run([*compiler, "--version"], capture_output=True).stdout
+
+
+@cache
+def _processor() -> str:
+    """What `-march=native` depends on, since a cache may be shared between machines."""
+    with suppress(OSError), open("/proc/cpuinfo") as file:
+        first = file.read(16384).partition("\n\n")[0].splitlines()
+        return "".join([x for x in first if x.startswith(("model", "flags", "Features", "CPU "))])
+    return platform.machine() + platform.processor() + platform.node()
+
+
+def _kernel_folder() -> Path | None:
+    if root := cache_directory():
+        with suppress(OSError):
+            (folder := Path(root, "kernels")).mkdir(mode=0o700, exist_ok=True)
+            return folder if os.access(folder, os.W_OK) else None
+    return None
+
+
+def _is_intact(path: Path) -> bool:
+    """An entry ends in the digest of the rest. Loading a damaged library could crash."""
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return False
+    return hashlib.sha256(content[:-_DIGEST_SIZE]).digest() == content[-_DIGEST_SIZE:]
+
+
+def _open(path: Path) -> ctypes.CDLL:
+    # GNU OpenMP reads this once, as it loads. Left alone, a waiting thread spins for milliseconds,
+    # and on a busy machine it does so on the core that the thread it waits for needs.
+    is_ours = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+    if is_ours:
+        os.environ["GOMP_SPINCOUNT"] = str(_SPINS)
+    try:
+        _libraries.append(library := ctypes.CDLL(str(path)))
+    finally:
+        if is_ours:
+            os.environ.pop("GOMP_SPINCOUNT", None)
+    if _is_forked:
+        _use_one_thread()
+    return library
+
+
+def _after_fork() -> None:
+    """OpenMP's threads do not survive a fork, and the child would wait for them forever."""
+    global _is_forked
+    _is_forked = _use_one_thread()
+
+
+def _use_one_thread() -> bool:
+    threaded = [each for each in _libraries if hasattr(each, "omp_set_num_threads")]
+    for library in threaded:
+        library.omp_set_num_threads(1)
+    return bool(threaded)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,64 @@
+"""Gives every loop a step of one, and reads what bounds a loop or a buffer from memory once."""
+
+from typing import Any
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.bounds import INDEX_TYPES
+from tvmscript_lite.arith.prover import is_stable
+from tvmscript_lite.ir import ops
+from tvmscript_lite.limits import deep
+from tvmscript_lite.transform.statements import rewrite_statements
+
+
+@deep
+def normalize_loops(func: ir.PrimFunc) -> ir.PrimFunc:
+    return rewrite_statements(func, lambda stmt: _plain(stmt) if type(stmt) is ir.For else stmt)
+
+
+def _plain(loop: ir.For) -> ir.Stmt:
+    before: list[ir.Stmt] = []
+    start = held(loop.min, "start", before)
+    extent = held(loop.extent, "count", before)
+    dtype = loop.var.dtype if loop.var.dtype in INDEX_TYPES else ir.INT64
+    if loop.step is None and dtype is loop.var.dtype:
+        return ir.sequence([*before, loop.replace(min=start, extent=extent)])
+    step = ops.cast(dtype, held(loop.step or ops.const(1), "step", before))
+    zero, turn = ops.const(0, dtype), ir.Var(f"{loop.var.name}_turn", dtype)
+    quotient = ops.floordiv(ops.sub(zero, ops.cast(dtype, extent)), step)
+    count = ops.sub(zero, quotient if quotient.span else quotient.replace(span=loop.span))
+    value = ops.cast(loop.var.dtype, ops.add(ops.cast(dtype, start), ops.mul(turn, step)))
+    body = ir.sequence([ir.Bind(value, loop.var, span=loop.span), loop.body])
+    return ir.sequence(
+        [*before, loop.replace(min=zero, extent=count, var=turn, step=None, body=body)]
+    )
+
+
+def held(value: ir.Expr, name: str, bindings: list[ir.Stmt]) -> ir.Expr:
+    """A value that cannot change later: if it could, a variable, bound in `bindings`."""
+    if is_stable(value):
+        return value
+    bindings.append(ir.Bind(value, var := ir.Var(name, value.dtype), span=value.span))
+    return var
+
+
+@deep
+def hold_buffer_sizes(func: ir.PrimFunc) -> ir.PrimFunc:
+    """A buffer whose shape, strides or offset come from memory keeps those it was defined with."""
+    replaced: dict[Any, ir.Buffer] = {}
+
+    def with_bindings(stmt: ir.Stmt) -> ir.Stmt:
+        before: list[ir.Stmt] = []
+        for buffer in ir.defined_by(stmt):
+            if type(buffer) is ir.Buffer:
+                count = len(before)
+                fixed = buffer.replace(
+                    shape=tuple([held(each, "size", before) for each in buffer.shape]),
+                    strides=tuple([held(each, "stride", before) for each in buffer.strides]),
+                    elem_offset=held(buffer.elem_offset, "offset", before),
+                )
+                if len(before) > count:
+                    replaced[buffer] = fixed
+        return ir.sequence([*before, stmt]) if before else stmt
+
+    func = rewrite_statements(func, with_bindings)
+    return ir.substitute(func, replaced)

@@ -1,0 +1,188 @@
+"""Nests that accumulate: a tile of the output stays in local arrays while the reduction runs."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from tvmscript_lite import ir
+from tvmscript_lite.ir import ops
+from tvmscript_lite.transform.accesses import Access, Accesses
+from tvmscript_lite.transform.bounds_checks import unchecked
+from tvmscript_lite.transform.dependence import Dependences, first_iteration_of, mentions
+from tvmscript_lite.transform.schedule.nests import (
+    Nest,
+    around,
+    new_loop,
+    replaced,
+    trips,
+    variables,
+)
+from tvmscript_lite.transform.schedule.roles import Roles
+from tvmscript_lite.transform.schedule.tile_plan import Plan, choose_plan
+
+_SHORT_REDUCTION = 4  # Loops this short are unrolled, from the innermost, up to `_MOST_UNROLLED`.
+_MOST_UNROLLED = 9
+
+
+class Reduction:
+    """`copies` pack operands and must run before `nest`; all that only if `condition` holds."""
+
+    def __init__(self, roles: Roles, outer: Sequence[ir.For], dependences: Dependences) -> None:
+        self._dependences, self._simplifier = dependences, dependences.simplifier
+        self._init, update = _without_init(roles, outer, dependences)
+        self._roles = roles._replace(body=update)
+        self._places = {store.buffer: store for store in ir.find(roles.body, ir.Store)}
+        self._packs: list[tuple[Access, ir.Buffer, list[ir.For]]] = []
+        self.copies: list[ir.Stmt] = []
+        tests = [ops.binary("GT", loop.extent, loop.min) for loop in roles.spatial + roles.reduce]
+        self.condition = reduce(lambda a, b: ops.binary("And", a, b), tests)
+
+    def is_unconditional(self) -> bool:
+        """Whether the outputs are accessed at every iteration, and so may be held in a tile."""
+        accesses = self._dependences.accesses(self._roles.body).all
+        always = {each.buffer for each in accesses if not each.context}
+        return always >= self._places.keys()
+
+    def nest(self) -> Nest:
+        """The loops over tiles, which are independent, and the work on one tile."""
+        roles = self._roles
+        if (plan := choose_plan(roles, self._dependences)) is None:
+            return Nest(roles.spatial, self._tile({}, [], None))
+        sizes = {plan.vector: plan.width} | ({plan.unrolled: plan.height} if plan.unrolled else {})
+        tiles = {loop: self._tiles_along(loop, size) for loop, size in sizes.items()}
+        for access in plan.packed:
+            self._pack(access, plan, tiles[plan.vector])
+        loops = [tiles.get(loop, loop) for loop in roles.spatial]
+        if plan.packed:  # A packed panel stays in the cache while the other operands stream by.
+            shared = tuple([each.indices for each in plan.packed])
+            order = sorted(roles.spatial, key=lambda loop: not mentions(shared, [loop.var]))
+            loops = [tiles.get(loop, loop) for loop in order]
+        axes = [(loop, tiles[loop], sizes[loop]) for loop in [*sizes][::-1]]
+        return Nest(loops, self._variants(axes, [], plan))
+
+    def _tiles_along(self, loop: ir.For, size: int) -> ir.For:
+        count = ops.floordiv(ops.add(loop.extent, size - 1), size)
+        return new_loop(self._simplifier, loop.var, "_tile", count)
+
+    def _variants(
+        self, axes: list[tuple[ir.For, ir.For, int]], counts: list[ir.Expr], plan: Plan
+    ) -> ir.Stmt:
+        """Code for a whole tile, and for the smaller ones at the edges."""
+        if len(counts) == len(axes):
+            values, inner = {}, []
+            for (loop, tile, size), count in zip(axes, counts, strict=True):
+                is_fixed = type(count) is ir.IntImm
+                kind = "vectorized" if loop is plan.vector else "unroll" if is_fixed else "serial"
+                inner.append((part := new_loop(self._simplifier, loop.var, "", count, kind), size))
+                values[loop.var] = ops.add(ops.mul(tile.var, size), part.var)
+            return self._tile(values, inner, axes[-1][1])
+        loop, tile, size = axes[len(counts)]
+        whole, extent = ops.const(size, loop.var.dtype), ops.int_value(loop.extent)
+        left = ops.sub(ops.cast(loop.var.dtype, loop.extent), ops.mul(tile.var, size))
+        if extent is None and any(type(count) is not ir.IntImm for count in counts):
+            return self._variants(axes, [*counts, ops.minimum(left, size)], plan)
+        main = self._variants(axes, [*counts, whole], plan)
+        if extent is not None and extent % size == 0:
+            return main
+        rest = left if extent is None else ops.const(extent % size, loop.var.dtype)
+        return ir.If(
+            ops.binary("GE", left, whole), main, self._variants(axes, [*counts, rest], plan)
+        )
+
+    def _tile(
+        self, values: dict[ir.Var, ir.Expr], inner: list[tuple[ir.For, int]], panel: ir.For | None
+    ) -> ir.Stmt:
+        loops = [loop for loop, _ in inner]
+        position = variables(loops)
+        shape = [ops.const(size) for _, size in inner]
+        held = {b: ops.new_buffer(f"{b.name}_acc", shape, b.dtype) for b in self._places}
+
+        def redirect(node: ir.Node) -> ir.Node | None:
+            if isinstance(node, ir.Load | ir.Store) and node.buffer in held:
+                return node.replace(buffer=held[node.buffer], indices=tuple(position))
+            if type(node) is ir.Load and panel is not None:
+                for access, copy, others in self._packs:
+                    if node.buffer is access.buffer and ir.identical(
+                        unchecked(node.indices), access.indices
+                    ):
+                        return ops.load(copy, [panel.var, *variables(others), position[-1]])
+            return None
+
+        def over_tile(stmt: ir.Stmt) -> ir.Stmt:
+            return around(loops, _with_new_bindings(replaced(stmt, values)))
+
+        fetch, keep = [], []
+        for buffer, store in self._places.items():
+            keep.append(store.replace(value=ops.load(held[buffer], position)))
+            if not _overwrites(self._init, buffer):
+                value = ir.Load(buffer, store.indices, buffer.dtype, span=store.span)
+                fetch.append(ir.Store(held[buffer], value, tuple(position)))
+        start = ir.sequence([*fetch, ir.rewrite(self._init, redirect)])
+        update = over_tile(ir.rewrite(self._roles.body, redirect))
+        return ir.sequence(
+            [
+                *[ir.Allocate(buffer) for buffer in held.values()],
+                over_tile(start),
+                around(_with_short_unrolled(self._roles.reduce, loops), update),
+                over_tile(ir.sequence(keep)),
+            ]
+        )
+
+    def _pack(self, access: Access, plan: Plan, tile: ir.For) -> None:
+        """A copy in which the vectors that a tile reads follow each other."""
+        roles, vector = self._roles, plan.vector
+        others = [x for x in roles.spatial + roles.reduce if mentions(access.indices, [x.var])]
+        others = [loop.replace(kind="serial") for loop in others if loop is not vector]
+        shape = [tile.extent, *[loop.extent for loop in others], ops.const(plan.width)]
+        copy = ops.new_buffer(f"{access.buffer.name}_packed", shape, access.buffer.dtype)
+        start = ops.mul(tile.var, plan.width)
+        count = self._simplifier.simplify(ops.minimum(ops.sub(vector.extent, start), plan.width))
+        lane = new_loop(self._simplifier, vector.var, "", count)
+        source = next(
+            load
+            for load in ir.find(roles.body, ir.Load)
+            if load.buffer is access.buffer
+            and ir.identical(unchecked(load.indices), access.indices)
+        )
+        value = replaced(source, {vector.var: ops.add(start, lane.var)})
+        store = ir.Store(copy, value, (tile.var, *variables(others), lane.var))
+        self.copies += [ir.Allocate(copy), around([tile, *others, lane], store)]
+        self._packs.append((access, copy, others))
+
+
+def _without_init(
+    roles: Roles, outer: Sequence[ir.For], dependences: Dependences
+) -> tuple[ir.Stmt, ir.Stmt]:
+    """What a body does only at the start of the reduction, and the rest of it."""
+    first, *rest = ir.statements(roles.body)
+    if type(first) is ir.If and first.otherwise is None and rest:
+        started = first_iteration_of(
+            first.condition, [*outer, *roles.reduce], dependences.simplifier
+        )
+        if started and started.issuperset(variables(roles.reduce)):
+            at_start = replaced(first, {loop.var: loop.min for loop in roles.reduce})
+            is_certain = dependences.simplifier.proves(at_start.condition)
+            return at_start.then if is_certain else at_start, ir.sequence(rest)
+    return ir.sequence([]), roles.body
+
+
+def _overwrites(init: ir.Stmt, buffer: ir.Buffer) -> bool:
+    first = next(iter(Accesses(init).of(buffer)), None)
+    return first is not None and first.is_write and not first.context
+
+
+def _with_new_bindings(stmt: ir.Stmt) -> ir.Stmt:
+    """A copy that shares no variable with other copies, whose bounds may differ."""
+    return replaced(stmt, {each.var: each.var.replace() for each in ir.find(stmt, ir.Bind)})
+
+
+def _with_short_unrolled(loops: list[ir.For], inner: list[ir.For]) -> list[ir.For]:
+    result, copies = (
+        [loop.replace(kind="unroll" if loop.kind == "unroll" else "serial") for loop in loops],
+        1,
+    )
+    for i in reversed(range(len(loops))):
+        copies *= trips(loops[i])
+        if trips(loops[i]) > _SHORT_REDUCTION or copies > _MOST_UNROLLED or len(inner) > 1:
+            break
+        result[i] = loops[i].replace(kind="unroll")
+    return result

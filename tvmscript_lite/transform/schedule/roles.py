@@ -1,0 +1,72 @@
+"""Which loops of an innermost nest pick the element, and which accumulate into it."""
+
+from itertools import permutations
+from typing import NamedTuple
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.prover import is_stable
+from tvmscript_lite.arith.simplify import Simplifier
+from tvmscript_lite.ir import ops
+from tvmscript_lite.transform.accesses import Access
+from tvmscript_lite.transform.dependence import Dependences, mentions
+from tvmscript_lite.transform.flatten import strides_of
+from tvmscript_lite.transform.schedule.nests import TYPICAL_EXTENT, Nest, first_merge, variables
+
+
+class Roles(NamedTuple):
+    """Any order of the loops gives the same results, so long as `reduce` keep theirs.
+
+    `outputs` has one store for each buffer that is written, always at that very element.
+    """
+
+    spatial: list[ir.For]
+    reduce: list[ir.For]
+    outputs: list[Access]
+    body: ir.Stmt
+
+
+def find_roles(nest: Nest, dependences: Dependences) -> Roles | None:
+    """None unless every loop plainly has one of the two roles. Split loops are merged on the way."""
+    while roles := _roles(nest, dependences):
+        pairs = [
+            *permutations(roles.spatial, 2),
+            *zip(roles.reduce, roles.reduce[1:], strict=False),
+        ]
+        if (merged := first_merge(nest, pairs, dependences.simplifier)) is None:
+            break
+        nest = merged
+    return roles
+
+
+def _roles(nest: Nest, dependences: Dependences) -> Roles | None:
+    inside = dependences.accesses(nest.body)
+    outputs = list({each.buffer: each for each in inside.all if each.is_write}.values())
+    if not inside.is_regular or inside.escaped or not outputs:
+        return None
+    for output in outputs:
+        if mentions(output.indices, inside.local) or not all(map(is_stable, output.indices)):
+            return None
+        for other in inside.all:
+            if dependences.may_overlap(other.buffer, output.buffer) and not (
+                other.buffer is output.buffer and ir.identical(other.indices, output.indices)
+            ):
+                return None
+    written = tuple([each.indices for each in outputs])
+    spatial = [loop for loop in nest.loops if mentions(written, [loop.var])]
+    reduce = [loop for loop in nest.loops if loop not in spatial]
+    varying: set[ir.Symbol] = {*variables(nest.loops)}
+    if all(dependences.determines([each], loop, varying) for each in outputs for loop in spatial):
+        return Roles(spatial, reduce, outputs, nest.body)
+    return None
+
+
+def stride(access: Access, var: ir.Var, simplifier: Simplifier) -> int | None:
+    """How many elements an access moves when a variable goes up by one; None if that varies."""
+    total = 0
+    for index, step in zip(access.indices, strides_of(access.buffer), strict=True):
+        if mentions(index, [var]):
+            terms = simplifier.linear(index)
+            if any(term is not var and mentions(term, [var]) for term, _ in terms):
+                return None
+            total += terms.coefficient(var) * (ops.int_value(step) or TYPICAL_EXTENT)
+    return total
