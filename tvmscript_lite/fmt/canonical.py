@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.dialects import Dialect, Trait
+from tvmscript_lite.fmt.safety import with_schedulable
 from tvmscript_lite.frontend.host import is_docstring
 from tvmscript_lite.frontend.scripts import Found, ScriptFile
 from tvmscript_lite.frontend.vocabulary import Vocabulary, statements_in, suites_of
@@ -42,8 +43,11 @@ def canonical_text(
         name: file.host.at(found.line).lookup(name) for name in _type_vars(script)
     }
     (twin,) = printed.found
+    again = printed.read(twin)
+    if not ir.structural_equal(with_schedulable(script), with_schedulable(again)):
+        raise error(f"TVM {dialect.version} cannot express it exactly", script.span)
     edits = [
-        *_carried(found, script, twin, printed.read(twin)),
+        *_carried(found, script, twin, again),
         *_renamed(file, found, twin, prefix),
     ]
     source = found.span.source

@@ -10,6 +10,7 @@ from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.outline import Line
 
 _PRAGMA = re.compile(r"#\s*(?:fmt: ?(off|on|skip)|yapf: ?(disable|enable))\b")
+_LONG_LINE = re.compile(r"noqa.*E501|line-too-long")
 _FENCE = re.compile(rf"(?m)^[ \t]*{_PRAGMA.pattern}")
 
 
@@ -41,6 +42,11 @@ class Comments:
         """All the comments before an offset that have not been taken yet."""
         first, self._next = self._next, max(self._next, bisect_left(self._starts, end))
         return self._spans[first : self._next]
+
+    def allows_long_line(self, offset: int) -> bool:
+        """Whether the comment after the code at an offset tells a linter to let the line be long."""
+        found = self.between(offset, self._source.line_around(offset)[1])
+        return bool(found) and _LONG_LINE.search(found[0].text) is not None
 
     def trailing(self, offset: int) -> str:
         """Take the comment that follows the code at an offset on its line, ready to append."""

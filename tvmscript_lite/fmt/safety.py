@@ -77,3 +77,11 @@ def _outline(root: tree.Node) -> Iterator[object]:
                 yield node.left.precedence == tree.COMPARISON  # A chain, not a nested comparison.
         else:
             yield "(" if node == "" else node
+
+
+def with_schedulable(script: ir.Script) -> ir.Script:
+    """Where every function is schedulable, a native one without tiles becomes such a one."""
+    if isinstance(script, ir.PrimFunc):
+        return script.replace(schedulable=True)
+    functions = [with_schedulable(f) if isinstance(f, ir.PrimFunc) else f for f in script.functions]
+    return script.replace(functions=tuple(functions))

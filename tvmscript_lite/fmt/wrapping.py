@@ -30,7 +30,7 @@ class Wrapper:
         line = head + (text.bare(node) if bare else flat(node)) + tail
         inner = tree.unwrap(node)
         comment = self._comments.pending(node.end)
-        if self.fits(line) and not comment:
+        if not comment and (self.fits(line) or self._comments.allows_long_line(node.end)):
             self.lines.append(line)
         elif type(inner) is tree.Display and not inner.bracket:
             self.brackets(inner.items, f"{head}(", f"){tail}", margin, node.end, is_tuple=True)
@@ -68,7 +68,7 @@ class Wrapper:
         """Something between brackets, or that has brackets of its own."""
         line = head + flat(node) + tail
         has_comment = self._comments.pending(node.end)
-        if self.fits(line) and not has_comment:
+        if not has_comment and (self.fits(line) or self._comments.allows_long_line(node.end)):
             return self.lines.append(line)
         match node:
             case tree.Paren(inner=tree.Comprehension() as inner):

@@ -23,7 +23,7 @@ from tvmscript_lite.syntax.parser import parse_statements
 
 _WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _BRANCH = re.compile(r"(async\s+)?(if|elif|else|for|while|try|except|match|case)\b")
-_BRACKETED = re.compile(r"(?<=[\w)\]])\s*(\([^()]*\)|\[[^\[\]]*\])")
+_BRACKET = re.compile(r"(?P<word>\b\w++|(?<=[)\]]))?\s*+(?P<bracket>[()\[\]{}])")
 # Each match holds names that a statement binds or changes.
 _TARGETS = re.compile(
     r"^(?:async\s+)?for\s(.*?)\sin\b|\bas\s+(\(.*?\)|\w+)|(\w+)\s*:=|^del\s(.*)"
@@ -230,11 +230,26 @@ def _bound_names(line: Line) -> Iterable[str]:
         return [definition[1]]
     if names := imported(line.code):
         return names
-    code, count = line.code, 1
-    while count:  # Arguments and indices bind nothing.
-        code, count = _BRACKETED.subn(" ", code.replace("for (", "for,(").replace("as (", "as ,("))
-    code = code.replace("for,(", "for (").replace("as ,(", "as (")
+    code = _without_arguments(line.code)
     return {name for groups in _TARGETS.findall(code) for name in _WORD.findall(" ".join(groups))}
+
+
+def _without_arguments(code: str) -> str:
+    """Code without what stands in calls, subscripts and dicts, where nothing is bound."""
+    pieces, done = [], 0
+    hidden: list[bool] = []
+    for match in _BRACKET.finditer(code):
+        is_hidden = any(hidden)
+        if not is_hidden:
+            pieces.append(code[done : match.start("bracket")])
+        done = match.end()
+        if match["bracket"] in "([{":
+            follows_value = match["word"] not in (None, "for", "as", "del")
+            hidden.append(follows_value or match["bracket"] == "{")
+        elif hidden:
+            hidden.pop()
+        pieces.append(" " if is_hidden or any(hidden) else match["bracket"])
+    return "".join([*pieces, code[done:]])
 
 
 def _parameter_names(line: Line) -> list[str]:

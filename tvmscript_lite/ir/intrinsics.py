@@ -189,6 +189,12 @@ def call(op: str, *args: Value, dtype: DType | None = None) -> Expr:
     return Call(op, args, result)
 
 
+def states_type(expr: Expr) -> bool:
+    """Whether an expression is a call whose type is one of its arguments."""
+    row = INTRINSICS.get(expr.op) if type(expr) is Call else None
+    return row is not None and isinstance(row.result, str)
+
+
 def absolute(x: Expr) -> Expr:
     if isinstance(x, IntImm | FloatImm):
         return ops.const(abs(x.value), x.dtype)

@@ -89,5 +89,5 @@ def node(cls: type[_N]) -> type[_N]:
 
 
 def finish(fresh: Node, name: str, value: object) -> None:
-    """Fill in an ignored field, such as the span, of a node that is still being built."""
+    """Fill in a field, such as the span, of a node that is still being built."""
     object.__setattr__(fresh, name, value)

@@ -45,4 +45,6 @@ def viewed(buffer: Buffer) -> Buffer | None:
 
 
 def is_whole_view(view: Buffer, owner: Buffer) -> bool:
-    return viewed(view) is owner and is_alike(view, owner)
+    """Whether a view is of all of a buffer's memory, in its shape and type."""
+    is_same = view.dtype is owner.dtype and identical(view.shape, owner.shape)
+    return viewed(view) is owner and is_same and ops.int_value(view.elem_offset) == 0

@@ -1,10 +1,13 @@
 """Edits to assignments: lets against mutable scalars, and pointers against buffers."""
 
+import re
+
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.frontend.vocabulary import statements_in, target_names, targets_of
 from tvmscript_lite.ir.dtype import COMMON_NAMES
+from tvmscript_lite.ir.intrinsics import INTRINSICS
 from tvmscript_lite.migrate.buffers import BUFFER_MAKERS, SCOPED_ALLOCATIONS, BufferEditor
 from tvmscript_lite.migrate.splice import DELETED, Binding
 from tvmscript_lite.syntax import tree
@@ -13,7 +16,7 @@ from tvmscript_lite.syntax.text import flat
 
 # Calls whose result takes the name that it is assigned to, so that no let is made.
 _DECLARING = frozenset(
-    """var Var handle TensorMap env_thread launch_thread meta_var allocate allocate_const bind
+    """var Var SizeVar handle TensorMap env_thread launch_thread meta_var allocate allocate_const bind
     comm_reducer index_map iter_var target Range""".split()  # noqa: SIM905
 )
 
@@ -42,6 +45,13 @@ class BindingEditor(BufferEditor):
         is_buffer = meaning in BUFFER_MAKERS or flat(value.callee).endswith(".view")
         return not (is_buffer or meaning in _DECLARING or meaning.startswith("axis."))
 
+    def _is_object(self, target: tree.Name, value: tree.Expr) -> bool:
+        """Whether a host function gave a buffer or the like, to judge by how its name is used."""
+        if type(value) is not tree.Call or self.words.meaning(value):
+            return False
+        use = rf"(?<![\w.]){re.escape(target.text)}(\[|\(|\.(?!astype|dtype))"
+        return re.search(use, self.file.outline.code[value.end : self.found.span.end]) is not None
+
     def let(self, name: str, value: str, annotation: str = "") -> str:
         """An immutable let, as the target writes it."""
         if self.new.has(Trait.MUTABLE_SCALARS):
@@ -58,7 +68,8 @@ class BindingEditor(BufferEditor):
             return self._assign_several(node, target, value)
         if type(value) is tree.Call and (text := self.named_call(target, value, node)):
             return text
-        is_let, text = self.is_let_value(value), self.text(node.value)
+        is_let = self.is_let_value(value) and not self._is_object(target, value)
+        text = self.text(node.value)
         binding = self.scope.get(target.text)
         if is_let and self.loses(Trait.MUTABLE_SCALARS):
             if binding and binding.kind != "value":
@@ -95,28 +106,33 @@ class BindingEditor(BufferEditor):
         return original[outer.start : inner.start] + text + original[inner.end : outer.end]
 
     def _changes(self, target: tree.Expr) -> bool:
-        """Whether any name of a target is assigned to more than once in the definition."""
-        names = [each.text for each in target_names(target)]
-        assigned = [
+        """Whether a name of a target is assigned to again, in the rest of its suite."""
+        later = [stmt for stmt in self.suites[-1].body if stmt.start > target.end]
+        assigned = {
             name.text
-            for stmt in statements_in(self.found.syntax)
+            for outer in later
+            for stmt in statements_in(outer)
             for each in ([stmt.target] if type(stmt) is tree.AugAssign else targets_of(stmt))
             for name in target_names(each)
-        ]
-        return any(assigned.count(name) > 1 for name in names)
+        }
+        return any(name.text in assigned for name in target_names(target))
 
     def _scalar_buffer(
-        self, node: tree.Stmt, target: tree.Name, value: str, dtype: str = ""
+        self, node: tree.Assign | tree.AnnAssign, target: tree.Name, value: str, dtype: str = ""
     ) -> str:
-        """A mutable scalar as a buffer of one element."""
+        """A mutable scalar as a buffer of one element.
+
+        One that never changes can stay as it is written, where that means a let. This gives other
+        IR, so it is done only if there is no IR to verify against.
+        """
+        if value and not self.has_ir and not self._changes(target):
+            self.define(target)
+            return self.spliced(node, {node.value or node: value})
         if not dtype and (read := self.read_as(node, ir.Allocate)):
             dtype = f'"{read.buffer.dtype}"'
         if not dtype:
-            if self._changes(target):
-                message = f"the type of the mutable scalar `{target.text}` is not known"
-                raise error(message, self.span(node), hint="annotate it, or give `-D` values")
-            self.define(target)  # It never changes, so a let does the same.
-            return f"{target.text} = {value}"
+            message = f"the type of the mutable scalar `{target.text}` is not known"
+            raise error(message, self.span(node), hint="annotate it, or give `-D` values")
         self.scope[target.text] = Binding("scalar", target.text)
         stores = [f"{target.text}[0] = {value}"] * bool(value)
         return self.lines(node, [self._local(target.text, "(1,)", dtype, node), *stores])
@@ -201,6 +217,9 @@ class BindingEditor(BufferEditor):
         indexed = annotation if type(annotation) is tree.Subscript else None
         kind = self.words.meaning(indexed.value if indexed else annotation)
         value = self.text(node.value) if node.value else ""
+        is_pointer = kind == "handle" and type(annotation) is not tree.Name
+        if is_pointer and node.value and self.gains(Trait.POINTER_TYPE_OBJECTS):
+            value = self._retyped(node.value, f"{self.text(annotation)}.ty")
         given: dict[tree.Node, str] = {
             target: target.text,
             node.value or target: value or target.text,
@@ -224,6 +243,15 @@ class BindingEditor(BufferEditor):
             given[annotation] = f"{self.prefix}.let[{self.text(annotation)}]"
         self.define(target)
         return self.spliced(node, given)
+
+    def _retyped(self, value: tree.Expr, dtype: str) -> str:
+        """A pointer as the type that its let states, which the value must now have itself."""
+        row = INTRINSICS.get(self.words.meaning(value))
+        if type(value) is not tree.Call or row is None or not isinstance(row.result, str):
+            return f"{self.prefix}.reinterpret({dtype}, {self.text(value)})"
+        stated = keyword(value, "dtype") or value.items[0 if row.result == "first" else -1]
+        first, last = ([dtype], []) if row.result == "first" else ([], [dtype])
+        return self.call(value, None, {stated: None}, first, last)
 
     def augmented_assign(self, node: tree.AugAssign) -> str:
         target, loaded = self.place(node.target), self.text(node.target)

@@ -6,7 +6,7 @@ from tvmscript_lite.dialects import Trait
 from tvmscript_lite.frontend.host import is_docstring
 from tvmscript_lite.frontend.vocabulary import target_names
 from tvmscript_lite.ir.dtype import COMMON_NAMES
-from tvmscript_lite.migrate.splice import Binding, without_deleted
+from tvmscript_lite.migrate.splice import DELETED, Binding, without_deleted
 from tvmscript_lite.migrate.statements import StatementEditor
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import argument, keyword, string_value
@@ -15,8 +15,9 @@ _ROOT_COMMENT = re.compile(r"(?m)^([ \t]*# with )\w+\.s?block(?=\(\"root\"\):?$)
 
 
 class DefinitionEditor(StatementEditor):
-    def edited(self) -> str:
+    def edited(self, is_unchecked: bool) -> str:
         """The new text of the definition, from its first decorator to its last statement."""
+        self._unchecked = self.found.syntax if is_unchecked else None
         text = without_deleted(self.text(self.found.syntax))
         return _ROOT_COMMENT.sub(rf"\1{self.prefix}.{self.new.spell('block')}", text)
 
@@ -25,7 +26,9 @@ class DefinitionEditor(StatementEditor):
             return self._function(node)
         if isinstance(node, tree.ClassDef):
             constants = [each for each in node.suite.body if type(each) is tree.Assign]
-            self._replaced.update({each: self.span(each).text for each in constants})
+            for each in constants:  # Old dumps end with `__tvm_meta__ = None`.
+                text = self.span(each).text
+                self._replaced[each] = DELETED if text == "__tvm_meta__ = None" else text
             return self.spliced(
                 node, {each: self._decorator(each, node) for each in node.decorators}
             )
@@ -34,28 +37,30 @@ class DefinitionEditor(StatementEditor):
     # ---- Decorators
 
     def _decorator(self, decorator: tree.Expr, node: tree.Definition) -> str:
-        path, is_class = self.words.path(decorator), isinstance(node, tree.ClassDef)
-        if path == "T":
-            return "I.ir_module" if is_class else self._plain_decorator()
-        if path not in ("T.prim_func", "I.ir_module"):
+        path = self.words.path(decorator)
+        if path not in ("T", "T.prim_func", "I.ir_module"):
             return self.text(decorator)
-        is_added = not is_class and self.gains(Trait.NATIVE_FUNCTIONS)
-        if type(decorator) is not tree.Call:
-            return self.text(decorator) + "(s_tir=True)" * is_added
-        self.text(decorator)  # It refuses the options that the target cannot do without.
+        call = decorator if type(decorator) is tree.Call else None
+        if path == "T" or call is None:
+            return self._new_decorator(node, "" if path == "T" else self.text(decorator))
+        self.text(call)  # It refuses the options that the target cannot do without.
         options = {"s_tir": Trait.NATIVE_FUNCTIONS, "check_well_formed": Trait.OPTIONAL_CHECKS}
-        dropped = [
-            k
-            for name, trait in options.items()
-            if (k := keyword(decorator, name)) and not self.new.has(trait)
-        ]
-        if dropped and len(dropped) == len(decorator.items):
-            return self.text(decorator.callee)
-        added = ["s_tir=True"] * (is_added and not keyword(decorator, "s_tir"))
-        return self.call(decorator, None, dict.fromkeys(dropped), last=added)
+        lacking = [name for name, trait in options.items() if not self.new.has(trait)]
+        dropped = [item for name in lacking if (item := keyword(call, name))]
+        if dropped and len(dropped) == len(call.items):
+            return self.text(call.callee)
+        added = [each for each in self._added(node) if not keyword(call, each.partition("=")[0])]
+        return self.call(call, None, dict.fromkeys(dropped), last=added)
 
-    def _plain_decorator(self) -> str:
-        return f"{self.prefix}.prim_func" + "(s_tir=True)" * self.new.has(Trait.NATIVE_FUNCTIONS)
+    def _added(self, node: tree.Definition) -> list[str]:
+        is_marked = isinstance(node, tree.FunctionDef) and self.gains(Trait.NATIVE_FUNCTIONS)
+        return ["s_tir=True"] * is_marked + ["check_well_formed=False"] * (node is self._unchecked)
+
+    def _new_decorator(self, node: tree.Definition, name: str = "") -> str:
+        name = name or (
+            f"{self.prefix}.prim_func" if type(node) is tree.FunctionDef else "I.ir_module"
+        )
+        return f"{name}({', '.join(added)})" if (added := self._added(node)) else name
 
     # ---- Signatures
 
@@ -94,7 +99,7 @@ class DefinitionEditor(StatementEditor):
         self.scope = outer
         if node.decorators:
             return text
-        return self.lines(node, [f"@{self._plain_decorator()}", text])
+        return self.lines(node, [f"@{self._new_decorator(node)}", text])
 
     def _sizes(self, parameter: tree.Parameter) -> list[str]:
         """The names of variables in a buffer's annotation, quoted or not."""

@@ -34,6 +34,7 @@ _KEYWORD_TRAITS = {
     "private": Trait.PRIVATE_FUNCTIONS,
 }
 _MEANING_TRAITS = {
+    "SizeVar": Trait.SIZE_VARIABLES,
     "realize": Trait.REALIZE,
     "allocate_const": Trait.CONSTANT_ALLOCATIONS,
     **dict.fromkeys(["break_loop", "continue_loop"], Trait.JUMPS),
@@ -86,6 +87,8 @@ class ExpressionEditor(Splicer):
 
     def _spelling(self, spelled: str, node: tree.Node) -> str:
         meaning = self.old.meaning(spelled)
+        if meaning == "SizeVar" and self.drops_size_hints:
+            return "Var"
         is_foreign = (
             "." in meaning and meaning not in INTRINSICS and not meaning.startswith("axis.")
         )
@@ -238,6 +241,8 @@ class ExpressionEditor(Splicer):
         meaning = self.words.meaning(node) or self.words.path(node)
         for item in node.items if self.words.meaning(node) else ():
             trait = _KEYWORD_TRAITS.get(item.name) if type(item) is tree.Keyword else None
+            if trait is Trait.SIZE_VARIABLES and self.drops_size_hints:
+                continue
             if trait and flat(item).partition("=")[2] not in ("None", "False", "[]"):
                 self.new.require(trait, self.span(item))
         if not meaning and type(node.callee) is tree.Name and "." in node.callee.text:
@@ -262,6 +267,8 @@ class ExpressionEditor(Splicer):
 
     def _ordinary_call(self, node: tree.Call, meaning: str) -> str:
         given, first, last = self.regions_of(node, meaning), [], []
+        if self.drops_size_hints and (hint := keyword(node, "is_size_var")):
+            given[hint] = None
         row, stated = INTRINSICS.get(meaning), keyword(node, "dtype")
         is_stale = self.old.has(Trait.STATED_RESULT_TYPES) or _REFUSE_DTYPE.match(meaning)
         if stated and is_stale and (row or meaning in FUNCTION_OPS or meaning == "ceildiv"):

@@ -13,6 +13,7 @@ _FROM = re.compile(r"from\s+(tvm(?:\.script(?:\.parser|\.ir_builder)?)?)\s+impor
 _ITEM = re.compile(r"(?<![\w.])(tirx?|ty)\b(?:\s+as\s+(\w+))?(?!\.)")
 _DOTTED = re.compile(r"(?<=\btvm\.script\.)(?:(?:parser|ir_builder)\.)?(tirx?)\b(?!\.tile)")
 _COMMENTED = re.compile(r"(?m)^[ \t]*(# )(from (?:tvm|typing)[\w.]* import [\w ]+)$")
+_RETIRED = re.compile(r"tvm\.(tir|script\.ty|tirx\.layout\.Axis)")
 _AXIS_IMPORT = "from tvm.tirx.layout import Axis"
 
 
@@ -21,15 +22,29 @@ def import_edits(file: ScriptFile, target: Dialect, prefix: str, new_text: str) 
     source, lines = file.source, [*_import_lines(file.outline.root)]
     bound = {name for line in lines for name in imported(line.code)}
     used = " ".join([new_text, *_host_code(file, lines)])
-    wants_module = bool(re.search(r"@I\.ir_module", new_text)) and "I" not in bound
+    # The scripts of 2021 had no `T` and no `I`. Their import takes the place of an old one.
+    wanted = {"I": "ir as I", prefix: f"{target.module} as {prefix}"}
+    is_old = any(each.has(Trait.LISTED_AXES) for each in file.dialects)
+    missing = [
+        text for name, text in wanted.items() if name not in bound and f"{name}." in new_text
+    ]
+    additions = [f"from tvm.script import {text}" for text in missing if is_old]
+    ours = [line for line in lines if "tvm" in line.code and line.indent == 0]
     for line in lines:
-        if line.code == _AXIS_IMPORT and not target.has(Trait.TILES) and "Axis" not in used:
-            yield _deletion(source, line.start)
-        elif match := _FROM.match(line.code):
-            yield from _from_import(source, line, match, target, prefix, used, wants_module)
-        else:
-            for match in _DOTTED.finditer(line.code):
-                yield Edit(line.start + match.start(1), line.start + match.end(1), target.module)
+        names = imported(line.code)
+        is_retired = _RETIRED.fullmatch(" ".join(names.values())) and (is_old or "Axis" in names)
+        is_unused = is_retired and not any(re.search(rf"(?<![\w.]){n}\b", used) for n in names)
+        added = additions if ours and line is ours[-1] else []
+        if is_unused and (is_old or not target.has(Trait.TILES)):
+            yield (
+                Edit(line.start, line.end, "\n".join(added))
+                if added
+                else _deletion(source, line.start)
+            )
+            continue
+        yield from _renamed(line, target)
+        end = source.line_around(line.end)[1]
+        yield from [Edit(end, end, f"\n{each}") for each in added]
     # A dump's imports are comments. In a Python file they become real, so that it can be imported.
     is_real = type(source) is Source and prefix not in bound and "tvm" not in bound
     for match in _COMMENTED.finditer(source.text):
@@ -40,28 +55,15 @@ def import_edits(file: ScriptFile, target: Dialect, prefix: str, new_text: str) 
             yield Edit(match.start(1), match.end(), text if is_real else f"# {text}")
 
 
-def _from_import(
-    source: Source,
-    line: Line,
-    match: re.Match[str],
-    target: Dialect,
-    prefix: str,
-    used: str,
-    wants_module: bool,
-) -> Iterator[Edit]:
-    items = [*_ITEM.finditer(line.code, match.end())]
-    items = [item for item in items if not line.code[: item.start()].rstrip().endswith(" as")]
-    for item in items:
+def _renamed(line: Line, target: Dialect) -> Iterator[Edit]:
+    """`tir` for `tirx`, or the reverse. The name that the import binds stays the same."""
+    for match in _DOTTED.finditer(line.code):
+        yield Edit(line.start + match.start(1), line.start + match.end(1), target.module)
+    opening = _FROM.match(line.code)
+    for item in _ITEM.finditer(line.code, opening.end()) if opening else ():
         name, alias = item[1], item[2] or item[1]
-        is_alone = not line.code[match.end() :].replace(item[0], "").strip(" ()\n,")
-        if name == "ty":
-            text = f"{'ir as I, ' * wants_module}{target.module} as {prefix}"
-        elif match[1] == "tvm" and is_alone and not re.search(rf"(?<![\w.]){alias}\b", used):
-            yield _deletion(source, line.start)
-            continue
-        else:
+        if name != target.module and not line.code[: item.start()].rstrip().endswith(" as"):
             text = target.module if alias == target.module else f"{target.module} as {alias}"
-        if name != target.module:
             yield Edit(line.start + item.start(), line.start + item.end(), text)
 
 

@@ -18,7 +18,7 @@ from tvmscript_lite.limits import deep
 from tvmscript_lite.migrate.definitions import DefinitionEditor
 from tvmscript_lite.migrate.imports import import_edits
 from tvmscript_lite.migrate.stale import stale_uses
-from tvmscript_lite.printer import script as printed
+from tvmscript_lite.printer.definitions import DefinitionPrinter
 from tvmscript_lite.source import Edit, Span
 
 VERIFIED, UNVERIFIED, LEFT, CURRENT = "verified", "rewritten unverified", "left", "already current"
@@ -39,13 +39,17 @@ def migrate_source(
     to: str,
     dialect: str | None = None,
     values: Mapping[str, Any] | None = None,
+    drop_size_hints: bool = False,
     filename: str = "<script>",
 ) -> str:
     """A file's text with its scripts and their imports rewritten for the TVM version `to`.
 
     Raises a `ScriptError` if any definition cannot be rewritten; `tvms migrate` does the others.
+    `drop_size_hints` makes plain variables of size variables, for a version that has none.
     """
-    migration = migrate_file(ScriptFile(source_for(text, filename), dialect, values), to)
+    migration = migrate_file(
+        ScriptFile(source_for(text, filename), dialect, values), to, drop_size_hints
+    )
     if migration.errors:
         raise ScriptError(*migration.errors)
     return migration.text
@@ -59,14 +63,16 @@ class _Job:
     script: ir.Script | None
     prefix: str
     edit: Edit | None = None
+    is_unchecked: bool = False
     reprinted_for: Diagnostic | None = None
     failure: Diagnostic | None = None
 
 
 @deep
-def migrate_file(file: ScriptFile, to: str) -> Migration:
+def migrate_file(file: ScriptFile, to: str, drop_size_hints: bool = False) -> Migration:
     target = writable(to)
-    jobs = [_start(file, found, target) for found in file.found]
+    drops = drop_size_hints and not target.has(Trait.SIZE_VARIABLES)
+    jobs = [_start(file, found, target, drops) for found in file.found]
     while True:
         edits = [job.edit for job in jobs if job.edit and not job.failure]
         if jobs and not all(job.failure for job in jobs):
@@ -94,6 +100,10 @@ def migrate_file(file: ScriptFile, to: str) -> Migration:
             notes.append(
                 cause._replace(message=f"`{job.found.name}` was reprinted: {cause.message}")
             )
+        if job.is_unchecked and not job.failure:
+            message = f"`{job.found.name}` uses something that nothing defines"
+            hint = "it is marked `check_well_formed=False`, so that it still loads"
+            notes.append(Diagnostic(message, _header(job.found), hint, "ill-formed"))
     errors = [
         job.failure._replace(message=f"`{job.found.name}` is left as it is: {job.failure.message}")
         for job in jobs
@@ -121,21 +131,31 @@ def _header(found: Found) -> Span:
     return Span(found.span.source, found.line.start, found.line.end)
 
 
-def _start(file: ScriptFile, found: Found, target: Dialect) -> _Job:
+def _start(file: ScriptFile, found: Found, target: Dialect, drops_size_hints: bool) -> _Job:
     job = _Job(found, safety.try_reading(file, found), "T")
     try:
         node, old = found.syntax, file.dialect_of(found, job.script)
         job.prefix = _prefix(file, found, old, target)
         if old is target:
             return job
+        editor = DefinitionEditor(file, found, job.script, target, job.prefix)
+        editor.drops_size_hints = drops_size_hints
         if job.script is not None:
-            printed(job.script, target.version)  # The printer knows all that a version lacks.
-        text = DefinitionEditor(file, found, job.script, target, job.prefix).edited()
+            if drops_size_hints:
+                job.script = ir.rewrite(job.script, _without_size_hint)
+            printer = DefinitionPrinter(target)
+            printer.definition(job.script)  # It refuses whatever the target cannot express.
+            job.is_unchecked = printer.is_ill_formed and editor.gains(Trait.OPTIONAL_CHECKS)
+        text = editor.edited(job.is_unchecked)
         if text != file.source.text[node.start : node.end]:
             job.edit = Edit(node.start, node.end, text)
     except ScriptError as failure:
         _retry(file, job, failure.at(_header(found)).diagnostics[0], target)
     return job
+
+
+def _without_size_hint(node: ir.Node) -> ir.Node | None:
+    return node.replace(is_size=False) if type(node) is ir.Var and node.is_size else None
 
 
 def _prefix(file: ScriptFile, found: Found, old: Dialect, target: Dialect) -> str:
@@ -148,6 +168,11 @@ def _prefix(file: ScriptFile, found: Found, old: Dialect, target: Dialect) -> st
 def _retry(file: ScriptFile, job: _Job, cause: Diagnostic, target: Dialect) -> None:
     """Put the printer's form in place of edits that failed, if that bakes in no host value."""
     job.failure, found = cause, job.found
+    if Trait.SIZE_VARIABLES.description in cause.message:
+        hint = (
+            "it only tells the compiler that the size is not negative; `--drop-size-hints` drops it"
+        )
+        job.failure = cause._replace(hint=hint)
     if cause.code != "reprint" or job.reprinted_for or job.script is None:
         return
     if names := host_names(file, found, Vocabulary(file, found)):
@@ -187,13 +212,5 @@ def _means(old: ir.Script, new: ir.Script | None) -> bool:
     if new is None:
         return False
     if not all(writable(None, each.version).has(Trait.NATIVE_FUNCTIONS) for each in (old, new)):
-        old, new = _schedulable(old), _schedulable(new)
+        old, new = safety.with_schedulable(old), safety.with_schedulable(new)
     return ir.structural_equal(old, new, compare_names=True)
-
-
-def _schedulable(script: ir.Script) -> ir.Script:
-    """Where every function is schedulable, a native one without tiles becomes such a one."""
-    if isinstance(script, ir.PrimFunc):
-        return script.replace(schedulable=True)
-    functions = [_schedulable(f) if isinstance(f, ir.PrimFunc) else f for f in script.functions]
-    return script.replace(functions=tuple(functions))

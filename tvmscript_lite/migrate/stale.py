@@ -34,5 +34,5 @@ def stale_uses(file: ScriptFile, target: Dialect) -> Iterator[Diagnostic]:
                 uses.setdefault(" ".join(match[0].split()), []).append(use)
     for name, (first, *others) in sorted(uses.items(), key=lambda item: item[1][0].span.start):
         more = f" (and {len(others)} more here)" if others else ""
-        message = f"`{name}` is not in TVM {target.version}, and was not edited{more}"
+        message = f"`{name}` is stale in TVM {target.version}, and was not edited{more}"
         yield Diagnostic(message, first.span, first.advice, "stale")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from tvmscript_lite import ir
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.frontend.vocabulary import statements_in, target_names, targets_of
 from tvmscript_lite.migrate.bindings import BindingEditor
@@ -26,7 +27,6 @@ class StatementEditor(BindingEditor):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._loops: list[str] = []  # The variables of the loops since the last block.
-        self._suites: list[tree.Suite] = []
         self._replaced: dict[tree.Node, str] = {}
         self._preceded: dict[tree.Node, list[str]] = {}
 
@@ -39,9 +39,9 @@ class StatementEditor(BindingEditor):
 
     def _suite(self, node: tree.Suite) -> str:
         self.scope = self.scope.new_child()
-        self._suites.append(node)
+        self.suites.append(node)
         text = self.spliced(node)
-        self._suites.pop()
+        self.suites.pop()
         self.scope = self.scope.parents
         return text
 
@@ -129,6 +129,8 @@ class StatementEditor(BindingEditor):
         if type(call) is tree.Call and not node.items[1:]:
             if meaning == "block" and self.old.has(Trait.LISTED_AXES):
                 return self._listed_block(node, call, target)
+            if meaning == "block" and target is not None and not target_names(target):
+                return self.spliced(node, {first: self.text(call)})  # It ended in `as []`.
             is_flat = self.new.has(Trait.BUFFER_ALLOCATIONS)
             if meaning == "let_call" or (meaning == "bind" and target is None):
                 return self._let_of_variable(node, call, is_flat)
@@ -158,7 +160,7 @@ class StatementEditor(BindingEditor):
 
     def _unshadowed(self, target: tree.Name, node: tree.With) -> str:
         """A name for what a `with` defines that does no harm once it lasts beyond the body."""
-        siblings = [each for each in self._suites[-1].body if each is not node]
+        siblings = [each for each in self.suites[-1].body if each is not node]
         others = [n.text for s in siblings for t in targets_of(s) for n in target_names(t)]
         is_clash = target.text in self.scope or target.text in others
         return self.fresh(target.text) if is_clash else target.text
@@ -178,7 +180,9 @@ class StatementEditor(BindingEditor):
         is_first = self.words.meaning(call) == "let_call"
         var = argument(call, 0, "v") if is_first else argument(call, 2, "var")
         value = argument(call, int(is_first), "value")
-        if var is None or value is None or (is_flat and "." in flat(var)):
+        read = self.read_as(call, ir.Bind)
+        retypes = read and read.var.dtype.pointee and self.gains(Trait.POINTER_TYPE_OBJECTS)
+        if var is None or value is None or retypes or (is_flat and "." in flat(var)):
             raise self.cannot_edit("this let", call)
         text = f"{self.t('bind', call)}({self.text(value)}, var={self.text(var)})"
         return self._flattened(node, text) if is_flat else self.spliced(node, {node.items[0]: text})

@@ -177,7 +177,7 @@ class BufferPrinter(ExpressionPrinter):
             is_view = is_new_shape and views.is_alike(views.reshaped(owner, buffer.shape), buffer)
             return self.exprs(buffer.shape) if is_view else ""
         last = ops.int_value(owner.shape[-1]) if owner.shape else None
-        if last is None or not buffer.dtype.is_number:
+        if last is None or not buffer.dtype.is_number or not owner.tiled:
             return ""
         fills = last * owner.dtype.bits % buffer.dtype.bits == 0
         is_view = fills and views.is_alike(views.retyped(owner, buffer.dtype), buffer)

@@ -66,13 +66,13 @@ class DefinitionPrinter:
         self._dialect = dialect
         self._module_name = "Module"
         self._module_type_vars: frozenset[str] = frozenset()
-        self._is_module = self._is_ill_formed = self._is_symbolic = False
+        self._is_module = self.is_ill_formed = self._is_symbolic = False
         self._uses_ir = self._uses_tir = False
         self._opaque_text = ""
 
     def definition(self, node: ir.Script) -> list[str]:
         self._is_module = isinstance(node, ir.IRModule)
-        self._is_ill_formed = False
+        self.is_ill_formed = False
         if isinstance(node, ir.IRModule):
             return self._module(node)
         name = identifier(node.name if self._keep_names else node.symbol or "main", "main")
@@ -103,7 +103,7 @@ class DefinitionPrinter:
         return [*imports, "", *[f'{name} = TypeVar("{name}")' for name in sorted(self.type_vars)]]
 
     def _unchecked(self) -> list[str]:
-        is_needed = self._is_ill_formed and self._dialect.has(Trait.OPTIONAL_CHECKS)
+        is_needed = self.is_ill_formed and self._dialect.has(Trait.OPTIONAL_CHECKS)
         return ["check_well_formed=False"] * is_needed
 
     def _module(self, module: ir.IRModule) -> list[str]:
@@ -164,7 +164,7 @@ class DefinitionPrinter:
         printer.body(body)
 
         self._uses_tir = True
-        self._is_ill_formed |= printer.is_ill_formed
+        self.is_ill_formed |= printer.is_ill_formed
         self._is_symbolic |= signature.is_symbolic
         self.type_vars.update(signature.type_vars)
         options = {

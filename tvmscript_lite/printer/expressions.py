@@ -8,6 +8,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.dialects import Dialect, Trait
 from tvmscript_lite.ir import ops
+from tvmscript_lite.ir.dtype import COMMON_NAMES
 from tvmscript_lite.ir.intrinsics import INTRINSICS
 from tvmscript_lite.ir.symbols import FUNCTION_OPS, INFIX_OPS
 from tvmscript_lite.printer.output import Output
@@ -28,6 +29,13 @@ def float_text(value: float, pointed: bool = True) -> str:
         return f'"{value}"'
     is_whole = value.is_integer() and (pointed or (not value and math.copysign(1, value) < 0))
     return f"{value:.1f}" if is_whole else f"{value:.17g}"
+
+
+def has_constructor(dtype: ir.DType) -> bool:
+    """Whether TVM has a name such as `T.int8x4` for a type."""
+    if dtype.kind in ("bool", "bfloat", "handle") or dtype.scalable:
+        return not dtype.is_vector
+    return dtype.element.name in COMMON_NAMES and dtype.lanes in (1, 2, 4, 8, 16, 32, 64)
 
 
 class ExpressionPrinter:

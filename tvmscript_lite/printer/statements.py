@@ -8,9 +8,9 @@ from typing import Any
 from tvmscript_lite import ir
 from tvmscript_lite.arith.simplify import extent_between
 from tvmscript_lite.dialects import Trait
-from tvmscript_lite.ir import ops
+from tvmscript_lite.ir import intrinsics, ops
 from tvmscript_lite.printer.buffers import BufferPrinter, variables_in
-from tvmscript_lite.printer.expressions import stop_of
+from tvmscript_lite.printer.expressions import has_constructor, stop_of
 from tvmscript_lite.printer.output import INDENT
 from tvmscript_lite.syntax.literals import quote
 
@@ -72,18 +72,27 @@ class StatementPrinter(BufferPrinter):
         self.out.write(f"{self.element(node.buffer, node.indices, slices=True)} = {value}")
 
     def _bind(self, node: ir.Bind) -> None:
-        var, value = node.var, self.expr(node.value)
+        var, value = node.var, self.expr(self._stated_value(node))
         if not self.out.is_local(var) or var.is_size:
             self.out.write(f"T.{self.dialect.spell('bind')}({value}, var={self.name(var)})")
             return
         annotation = self.type_text(var.dtype)
+        is_untyped = not has_constructor(var.dtype) or type(node.value) is ir.StringImm
         if self.has(Trait.MUTABLE_SCALARS):
-            is_untyped = var.dtype is ir.UNKNOWN or type(node.value) is ir.StringImm
             annotation = "T.let" if is_untyped else f"T.let[{annotation}]"
-        elif var.dtype is ir.UNKNOWN:
+        elif is_untyped and var.dtype is not ir.HANDLE:
             self.out.write(f"{self.out.define(var)} = T.{self.dialect.spell('bind')}({value})")
             return
         self.out.write(f"{self.out.define(var)}: {annotation} = {value}")
+
+    def _stated_value(self, node: ir.Bind) -> ir.Expr:
+        """Where all handles are alike, a let's annotation alone retypes a pointer."""
+        match node.value:
+            case ir.Call("reinterpret", (ir.Expr() as inner,)) if inner.dtype.kind == "handle":
+                is_implied = node.var.dtype.pointee and not intrinsics.states_type(inner)
+                if is_implied and not self.has(Trait.POINTER_TYPE_OBJECTS):
+                    return inner
+        return node.value
 
     def _assert(self, node: ir.Assert) -> None:
         if node.error != "RuntimeError" or len(node.message) != 1:

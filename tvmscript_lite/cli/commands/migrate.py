@@ -23,16 +23,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--to", required=True, type=inputs.version, metavar="VERSION", help="the TVM to write for"
     )
+    parser.add_argument(
+        "--drop-size-hints", action="store_true", help="drop `is_size_var`, which 0.26 removed"
+    )
     rewrite.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     writable(args.to)
-    status, tally = rewrite.rewrite_files(args, partial(_migrate, to=args.to), "migrated")
+    status, tally = rewrite.rewrite_files(args, partial(_migrate, args=args), "migrated")
     outcomes = [VERIFIED, UNVERIFIED, LEFT, *[CURRENT] * bool(tally[CURRENT])]
     report.note("definitions: " + ", ".join(f"{tally[each]} {each}" for each in outcomes))
     return status
 
 
-def _migrate(file: ScriptFile, to: str) -> rewrite.Rewritten:
-    return rewrite.Rewritten(*migrate_file(file, to))
+def _migrate(file: ScriptFile, args: argparse.Namespace) -> rewrite.Rewritten:
+    return rewrite.Rewritten(*migrate_file(file, args.to, args.drop_size_hints))

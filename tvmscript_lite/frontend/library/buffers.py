@@ -102,7 +102,8 @@ def declare(b: Builder, buffer: ir.Buffer) -> ir.Buffer:
     suite, owner = b.suites[-1][0], b.unclaimed
     follows = suite and type(last := suite[-1]) is ir.Allocate and last.buffer is owner
     if owner and follows and views.is_whole_view(buffer, owner):
-        finish(owner, "name", "")
+        for field in set(owner.marks.all) - {"data", "span"}:
+            finish(owner, field, getattr(buffer, field))
         b.unclaimed = None
         return owner
     b.emit(ir.Declare(buffer, span=b.span))

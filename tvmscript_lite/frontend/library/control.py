@@ -19,8 +19,7 @@ from tvmscript_lite.frontend.values import (
     as_text,
     as_var,
 )
-from tvmscript_lite.ir import ops
-from tvmscript_lite.ir.intrinsics import INTRINSICS
+from tvmscript_lite.ir import intrinsics, ops
 
 _NO_BODY = ir.sequence([])
 
@@ -161,8 +160,9 @@ def let_value(value: Any, dtype: ir.DType | None) -> ir.Expr:
     if not dtype.kind == expr.dtype.kind == "handle":
         raise error(f"this variable is {dtype}, but its value is {expr.dtype}", code="dtype")
     # Older TVM has only one type of handle, so its calls cannot state the pointer's.
-    row = INTRINSICS.get(expr.op) if type(expr) is ir.Call else None
-    return expr.replace(dtype=dtype) if row and isinstance(row.result, str) else expr
+    if intrinsics.states_type(expr):
+        return expr.replace(dtype=dtype)
+    return intrinsics.call("reinterpret", expr, dtype=dtype) if dtype.pointee else expr
 
 
 @builtin("bind")
