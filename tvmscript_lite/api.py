@@ -48,6 +48,9 @@ def load(
 def require_scripts(file: ScriptFile) -> list[Found]:
     if file.scripts:
         return file.scripts
+    if (escape := file.outline.code.find("\x1b[")) >= 0:
+        where, hint = Span(file.source, escape, escape + 1), "save the text without colour"
+        raise error("no script found among these colour codes", where, hint=hint, code="no-script")
     if file.foreign:
         raise ScriptError(*file.foreign)
     hint = "a script is a function under `@T.prim_func`, or a class under `@I.ir_module`"

@@ -1,11 +1,11 @@
 """Reading a file as Python would, and rewriting it so that nothing can be lost."""
 
 import codecs
-import io
 import os
 import stat
 import tokenize
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from tvmscript_lite import limits
@@ -13,7 +13,12 @@ from tvmscript_lite.diagnostics import error
 from tvmscript_lite.documents import source_for
 from tvmscript_lite.source import Source, Span
 
-_WIDE_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_WIDE_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
 
 
 class TextFile(NamedTuple):
@@ -31,10 +36,10 @@ def decode(content: bytes, name: str) -> TextFile:
     if len(content) > limits.FILE_BYTES:
         message = f"this file is larger than {limits.FILE_BYTES // 2**20} MB"
         raise error(message, Span(Source("", name), 0, 0), code="limit")
-    encoding = _WIDE_MARKS.get(content[:2], "utf-8")
+    encoding = _WIDE_MARKS.get(content[:4]) or _WIDE_MARKS.get(content[:2], "utf-8")
     if encoding == "utf-8":
         with suppress(SyntaxError):  # Decoding names the place of the fault.
-            encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0]
+            encoding = tokenize.detect_encoding(iter(content[:4096].splitlines(True)).__next__)[0]
     encoding = encoding.removesuffix("-sig")
     try:
         return TextFile(source_for(content.decode(encoding), name), encoding, content)
@@ -67,14 +72,15 @@ def write_atomically(path: str, content: bytes, expected: bytes | None = None) -
         raise PermissionError(13, "the file is read-only", path)
     temporary = os.path.join(os.path.dirname(real), f".tvms-{os.urandom(6).hex()}.tmp")
     try:
-        with open(temporary, "xb") as stream:
+        opener = partial(os.open, mode=0o600 if before else 0o666)
+        with open(temporary, "xb", opener=opener) as stream:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         if before:
-            os.chmod(temporary, stat.S_IMODE(before.st_mode))
             with suppress(OSError, AttributeError):  # Only root may, and only on POSIX.
                 os.chown(temporary, before.st_uid, before.st_gid)
+            os.chmod(temporary, stat.S_IMODE(before.st_mode))
         if expected is not None:
             with open(real, "rb") as current:
                 if current.read() != expected:

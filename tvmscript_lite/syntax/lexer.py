@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 from unicodedata import name as character_name
+from unicodedata import normalize
 
 from tvmscript_lite import limits
 from tvmscript_lite.diagnostics import ScriptError, error
@@ -16,18 +17,27 @@ STRING_BODY = (
     r'|"(?!"")(?:[^"\\\n]++|\\[\s\S])*+"'
     r"|'(?!'')(?:[^'\\\n]++|\\[\s\S])*+'"
 )
+# `\w` lacks combining marks, so a name takes all that is not ASCII, and is checked afterwards.
+NAME = r"[^\x00-@\[-^`{-\x7f][^\x00-/:-@\[-^`{-\x7f]*+"
+_CURLY_QUOTE = re.compile("[\u2018-\u201f]")
 _TOKEN = re.compile(
     r"([ \t\f]*+(?:\\\n[ \t\f]*+)*+)("
     r"[(),\[\]\n{}]"
     r"|not\s+in\b|is\s+not\b"
     r"|(?:import|from|global|nonlocal|raise|del)\b(?:\([^()]*\)|[^\n#;(]|\()*(?<![ \t])"
     rf"|[rRbBfFuU]{{0,2}}(?:{STRING_BODY})"
-    r"|[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+"
-    r"|0[xXoObB]\w+|(?:\d[\d_]*+\.?[\d_]*+|\.\d[\d_]*+)(?:[eE][-+]?\d[\d_]*+)?[jJ]?"
+    rf"|{NAME}(?:\.{NAME})*+"
+    r"|0[xXoObB]\w+|(?:[0-9][0-9_]*+\.?[0-9_]*+|\.[0-9][0-9_]*+)(?:[eE][-+]?[0-9][0-9_]*+)?[jJ]?"
     r"|\#[^\n]*+|\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|.)"
 )
 _VERBATIM = re.compile(r"(?:import|from|global|nonlocal|raise|del)\b")
 _FOREIGN_KEYWORDS = ["async", "await", "except", "finally", "try", "yield"]
+_LOOKALIKES = {  # By a word in the character's name.
+    "zero width": "",
+    "space": "a plain space",
+    "quotation mark": "a straight quote",
+    **dict.fromkeys(["minus", "dash"], "`-`"),
+}
 _BATCH = 50_000
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _NEEDS_CONTEXT = frozenset(["\n", "for", "in", "if", *_CLOSING, *_CLOSING.values()])
@@ -104,10 +114,10 @@ class Lexer:
                     self._contextual(Token(start, end, text, terminal))
                 else:
                     append(Token(start, end, text, terminal))
-            elif text.isdigit():
+            elif text.isdigit() and text.isascii():
                 append(Number(start, end, text))
             elif text.replace(".", "_").isidentifier() and text[0] != ".":
-                append(Name(start, end, text))
+                append(Name(start, end, text if text.isascii() else normalize("NFC", text)))
             else:
                 self._uncommon(start, end, text)
 
@@ -160,17 +170,28 @@ class Lexer:
             self.tokens.append(String(start, end, text))
         elif text == "...":
             self.tokens.append(Name(start, end, text))
-        elif text.lstrip(".")[:1].isdigit():
+        elif text.lstrip(".")[:1].isdigit() and text.isascii():
             self.tokens.append(Number(start, end, text))
         elif (words := " ".join(text.split())) in INFIX_PRECEDENCE:
             self.tokens.append(Token(start, end, words, "OPERATOR"))
         elif text in "\"'":
+            if curly := _CURLY_QUOTE.search(self._source.text, *self._source.line_around(start)):
+                raise self._unexpected_character(curly.start())
             raise self._error("this string is never closed", start, end)
         else:
             odd = next((c for c in text if not ("_" + c).isidentifier() and c != "."), text[0])
-            name = character_name(odd, "control character").lower()
-            start += text.index(odd)
-            raise self._error(f"unexpected character U+{ord(odd):04X} ({name})", start, start + 1)
+            raise self._unexpected_character(start + text.index(odd))
+
+    def _unexpected_character(self, offset: int) -> ScriptError:
+        character = self._source.text[offset]
+        name = character_name(character, "control character").lower()
+        plain = next((plain for word, plain in _LOOKALIKES.items() if word in name), "")
+        hint = f"type {plain} in its place" if plain else "remove it"
+        if character == "\x1b":
+            hint = "this is a terminal's colour code; save the text without colour"
+        where = Span(self._source, offset, offset + 1)
+        message = f"unexpected character U+{ord(character):04X} ({name})"
+        return error(message, where, hint=hint, code="syntax")
 
     def _begin_line(self, start: int) -> None:
         text = self._source.text

@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tvmscript_lite.source import Source, Span
-from tvmscript_lite.syntax.lexer import STRING_BODY
+from tvmscript_lite.syntax.lexer import NAME, STRING_BODY
 
 STRING_OR_COMMENT = re.compile(rf"{STRING_BODY}|#[^\n]*")
 # These cannot continue an expression, so they end whatever a stray bracket opened.
 _FRESH_START = re.compile(r"(?:def|class|import) +\w|from +[\w.]+ +import\b|@[A-Za-z_]\w*\.\w")
 _NEXT_COMMENT = re.compile(r"(?:[ \t]*\n)+([ \t]*)#.*")
-_DEFINITION = re.compile(r"(?:async +)?(def|class)\s+(\w+)")
+_DEFINITION = re.compile(rf"(?:async +)?(def|class)\s+({NAME})")
+# Python refuses the spaces of a word processor. Here they indent, or a script would seem to end
+# at the first of them; the lexer then names the character.
+_BLANKS = " \t\f\v\xa0\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200E)))
 
 
 @dataclass(slots=True, eq=False)
@@ -100,7 +103,7 @@ def _logical_lines(code: str) -> Iterator[tuple[int, int, int]]:
     start = end = indent = depth = offset = 0
     is_open = continued = False
     for line in code.split("\n"):
-        if stripped := line.strip(" \t\f"):
+        if stripped := line.strip(_BLANKS):
             margin = line.index(stripped[0])
             if not (continued or depth > 0) or _FRESH_START.match(stripped):
                 if is_open:
