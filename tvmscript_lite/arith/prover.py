@@ -66,7 +66,8 @@ class Prover:
                     return True
             for fact in [*self._facts[::-1], *self._definition(term, goal)]:
                 if (own := fact.coefficient(term)) * scale > 0:
-                    rest = combined((goal, abs(own)), (fact, -abs(scale)))
+                    # An integer is at least zero as soon as it is above minus one.
+                    rest = combined((goal, abs(own)), (fact, -abs(scale)), constant=abs(own) - 1)
                     if self._prove(rest, depth - 1):
                         return True
         return False

@@ -96,7 +96,9 @@ class Simplifier:
 
     def _divide(self, op: ir.BinaryOp, a: Linear, b: Linear) -> Linear:
         if a.dtype in INDEX_TYPES and not b and b.constant > 0:
-            if op in _FLOORING and self.linear_bounds(a)[0] >= 0:
+            # As in TVM, `truncmod(x + c, c)` stays: the constant is what lifts `x` above zero.
+            lift = max(a.constant, 0) if op == "Mod" else 0
+            if op in _FLOORING and self.linear_bounds(a)[0] >= lift:
                 op = _FLOORING[op]
             if op == "FloorDiv":
                 return self._quotient(a, b.constant)

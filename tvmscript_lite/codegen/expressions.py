@@ -1,4 +1,4 @@
-"""C for scalar expressions. What can fail is tested in lines of its own, ahead of the expression."""
+"""C for scalar expressions. What can fail is tested beforehand, in lines of its own."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ _DEEPEST = 48  # Deeper expressions go through variables, or compilers run out o
 
 
 class Code(NamedTuple):
-    """`is_wide`: an integer whose C type has 64 bits. `unrounded`: a narrow float before rounding."""
+    """`is_wide`: an integer that C holds in 64 bits. `unrounded`: a narrow float, unrounded."""
 
     text: str
     binds: int = ATOM
@@ -273,9 +273,9 @@ class Expressions:
             return Code(f"{test.within(OR)} ? {first} : {second}", CHOICE, depth, is_wide)
         result = Code(self.out.names.unique("chosen"), is_wide=is_wide)
         self.out.line(f"{self.type_of(result, dtype)} {result.text};")
-        for header, lines, side in zip([f"if ({test.text})", "} else"], blocks, sides, strict=True):
+        for header, lines, code in zip([f"if ({test.text})", "} else"], blocks, sides, strict=True):
             with self.out.capture() as assignment:
-                self.out.line(f"{result.text} = {side.text};")
+                self.out.line(f"{result.text} = {code.text};")
             self.out.block(header, lines + assignment, footer="")
         self.out.line("}")
         return result

@@ -96,8 +96,14 @@ _FUNCTIONS = {
             return (int32_t)((tvms_rshift_int64(product, q + right - 1) + (q + right > 0)) >> 1);
         }""",
     # C leaves a conversion that does not fit undefined. These give what x86 does.
-    "int32_of": "int32_t $name($T x) { return x >= -0x1p31f && x < 0x1p31f ? (int32_t)x : INT32_MIN; }",
-    "int64_of": "int64_t $name($T x) { return x >= -0x1p63f && x < 0x1p63f ? (int64_t)x : INT64_MIN; }",
+    "int32_of": """
+        int32_t $name($T x) {
+            return x >= -0x1p31f && x < 0x1p31f ? (int32_t)x : INT32_MIN;
+        }""",
+    "int64_of": """
+        int64_t $name($T x) {
+            return x >= -0x1p63f && x < 0x1p63f ? (int64_t)x : INT64_MIN;
+        }""",
     "uint64_of": """
         uint64_t $name($T x) {
             return x >= 0 && x < 0x1p64f ? (uint64_t)x : (uint64_t)tvms_int64_of_$D(x);
@@ -129,7 +135,8 @@ _NARROW = {
             int32_t code = x & ($sign - 1);
             uint32_t normal = ((uint32_t)code << $dropped) + $rebias;
             uint32_t tiny = tvms_bits_float32((float)code * $tiniest), is_tiny = -(code < $one);
-            uint32_t bits = (tiny & is_tiny) | (normal & ~is_tiny) | (-(uint32_t)($is_special) & $special);
+            uint32_t bits = (tiny & is_tiny) | (normal & ~is_tiny);
+            bits |= -(uint32_t)($is_special) & $special;
             return tvms_value_float32(bits | (uint32_t)(x & $sign) << (32 - $bits));
         }""",
     "bits": """

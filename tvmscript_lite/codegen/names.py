@@ -9,7 +9,7 @@ from itertools import count
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
 
-# The functions of libm on floats, with how many arguments each takes. All have a twin ending in `f`.
+# The functions of libm on floats, with their numbers of arguments. Each has a twin ending in `f`.
 LIBM = {
     **dict.fromkeys(
         [

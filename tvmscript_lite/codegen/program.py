@@ -138,8 +138,7 @@ def _written_memory(functions: Mapping[str, ir.PrimFunc]) -> dict[str, set[ir.Bu
         for name, call in calls:
             for param, given in zip(functions[call.function].params, call.args, strict=False):
                 if param in written[call.function]:
-                    assert type(given) is ir.Call and type(data := given.args[0]) is ir.BufferData
-                    written[name].add(data.buffer)
+                    written[name].add(next(ir.find(given, ir.BufferData)).buffer)
     return written
 
 

@@ -23,7 +23,8 @@ def numpy_dtype(dtype: ir.DType) -> np.dtype[Any]:
         except ImportError:
             hint = "pip install 'tvmscript-lite[dtypes]'"
             raise error(f"arrays of {dtype} need the package ml_dtypes", hint=hint) from None
-        return np.dtype(getattr(ml_dtypes, dtype.name))
+        found: np.dtype[Any] = np.dtype(getattr(ml_dtypes, dtype.name))
+        return found
     return np.dtype("bool" if dtype.name == "uint1" else dtype.name)
 
 

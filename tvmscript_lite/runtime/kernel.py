@@ -3,6 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ from tvmscript_lite.transform.lower import promises_no_overlap
 from tvmscript_lite.transform.pointers import size_variables
 
 _REMEMBERED_LAYOUTS = 256
-_OVERLAP_WORK = 100_000  # How hard numpy tries to show that interleaved arrays share nothing.
+_OVERLAP_WORK: Any = 100_000  # How hard numpy tries to show that two arrays share nothing.
 _ERRORS: dict[str, type[Exception]] = {
     kind.__name__: kind
     for kind in (
@@ -61,8 +62,8 @@ class Kernel:
 
     def __init__(self, script: ir.Script, func: str | None, checked: bool, optimize: bool) -> None:
         self.entry = entry_of(script, func)
-        self._generate = lambda disjoint: generate(
-            script, func, checked=checked, optimize=optimize, disjoint=disjoint, prefix="kernel_"
+        self._generate = partial(
+            generate, script, func, checked=checked, optimize=optimize, prefix="kernel_"
         )
         self._usual = self._compile(disjoint=True)
         self._cautious: _Compiled | None = None  # Made when arguments first overlap.
@@ -99,7 +100,8 @@ class Kernel:
             names = ", ".join([param.name for param in self._params])
             raise TypeError(f"`{self.entry.name}` takes {takes} ({names}), not {len(args)}")
         # Arguments that look like earlier ones are not validated again.
-        given, key = list(args), []
+        given = list(args)
+        key: list[Any] = []
         for i in self._arrays:
             if type(array := given[i]) is not np.ndarray:
                 given[i] = array = as_array(array, self._params[i].name)
@@ -133,7 +135,7 @@ class Kernel:
 
     def _for_overlap(self, a: int, b: int, given: list[Any]) -> _Compiled | None:
         """The code for two arguments whose bytes interleave, if they really share some."""
-        if not np.may_share_memory(given[a], given[b], max_work=_OVERLAP_WORK):  # type: ignore[call-arg,unused-ignore]
+        if not np.may_share_memory(given[a], given[b], max_work=_OVERLAP_WORK):
             return None
         if promises_no_overlap(self.entry):
             first, second = self._params[a].name, self._params[b].name
@@ -142,7 +144,7 @@ class Kernel:
         return self._cautious
 
     def _compile(self, disjoint: bool) -> _Compiled:
-        program = self._generate(disjoint)
+        program = self._generate(disjoint=disjoint)
         func = program.function
         types = [
             _ctype(parameter_type(each.dtype)) if type(each) is ir.Var else ctypes.c_void_p

@@ -126,8 +126,8 @@ def compare(a: Array, b: Array, rtol: float | None, atol: float | None) -> Misma
         if is_exact and rtol is None and atol is None:
             wrong = a != b
         else:
-            tolerances = [default if each is None else each for each in (rtol, atol)]
-            wrong = ~np.isclose(x, y, *tolerances, equal_nan=True)
+            rtol, atol = [default if each is None else each for each in (rtol, atol)]
+            wrong = ~np.isclose(x, y, rtol, atol, equal_nan=True)
         if not wrong.any():
             return None
         largest = float(np.abs(x[wrong] - y[wrong]).max())

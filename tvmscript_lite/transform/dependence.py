@@ -5,6 +5,7 @@ Every answer is safe: where the indices are not understood, they may.
 
 from collections.abc import Hashable, Iterable
 from functools import reduce
+from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
@@ -186,7 +187,7 @@ class Dependences:
         )
 
     def _limits(self, write: Access, depth: int, loops: dict[ir.Var, ir.For]) -> list[Linear]:
-        """What must be at least zero for a store to run, beyond the first `depth` of its context."""
+        """What must be at least zero for a store to run, below some depth of its context."""
         limits = []
         for each in write.context[depth:]:
             if isinstance(each, ir.For):
@@ -227,7 +228,7 @@ class Dependences:
                 count = ops.int_value(loop.extent) if ops.int_value(loop.min) == 0 else None
                 cuts = [cut for digit in found for cut in (digit.lower, digit.upper)]
                 cuts = [*(cuts[:-1] if cuts[-1] == inf else cuts), count or 0.5]
-                if any(b % a for a, b in zip(cuts, cuts[1:], strict=False)):
+                if any(b % a for a, b in pairwise(cuts)):
                     return False
         return True
 

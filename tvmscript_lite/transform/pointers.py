@@ -160,10 +160,10 @@ class _Resolver:
         """The sizes of a callee's buffer, paired with what its argument makes them."""
         whole = given.buffer if type(given) is ir.BufferData else given
         pairs = [(param.elem_offset, ops.const(0))]
-        if type(whole) is ir.Buffer and len(whole.shape) == len(param.shape):
-            if whole.dtype is param.dtype:
-                pairs += zip(param.shape, whole.shape, strict=True)
-                return [*pairs, *zip(param.strides, strides_of(whole), strict=False)]
+        kind = param.dtype, len(param.shape)
+        if type(whole) is ir.Buffer and (whole.dtype, len(whole.shape)) == kind:
+            pairs += zip(param.shape, whole.shape, strict=True)
+            return [*pairs, *zip(param.strides, strides_of(whole), strict=False)]
         if len(param.shape) == 1:
             place, size = self._place(given), param.dtype.itemsize
             memory = ops.floordiv(ops.mul(reach(place.owner), place.owner.dtype.itemsize), size)

@@ -163,7 +163,7 @@ class _Scalarizer:
             case "dp4a", [a, b, total]:
                 pairs = [[self._lane(v, ops.const(i)) for v in (a, b)] for i in range(4)]
                 products = [ops.mul(*[ops.cast(ir.INT32, x) for x in pair]) for pair in pairs]
-                return reduce(ops.add, products, self.visit(total))
+                return reduce(ops.add, products, self._lane(total, lane))
             case "reinterpret", [value] if value.dtype.lanes != call.dtype.lanes:
                 return self._repacked(value, call.dtype, lane)
         return None

@@ -177,7 +177,7 @@ def _flops(func: ir.PrimFunc, sizes: dict[ir.Var, int]) -> float | None:
         var: ir.IntImm(value, var.dtype) for var, value in sizes.items() if var.dtype.is_integer
     }
     try:
-        count = flops(func.replace(body=ir.substitute(func.body, values)))
+        count = flops(func.replace(body=ir.substitute(func.body, values)), counting="executed")
     except ScriptError:
         return None
     return float(count) if isinstance(count, int | float) and count > 0 else None

@@ -41,9 +41,9 @@ class _Scheduler:
     def _loops(self, nest: Nest, outer: tuple[ir.For, ...]) -> ir.Stmt:
         if len(outer) + len(nest.loops) > _DEEPEST:
             return nest.build()
-        if nest.is_innermost and operations(nest.body) <= _LARGEST:
-            if (scheduled := self._innermost(nest, outer)) is not None:
-                return scheduled
+        is_simple = nest.is_innermost and operations(nest.body) <= _LARGEST
+        if is_simple and (scheduled := self._innermost(nest, outer)):
+            return scheduled
         independent = list(takewhile(self._dependences.is_independent, nest.loops))
         if independent == nest.loops and (parts := _parts(nest.body)):
             return ir.sequence([self.visit(around(nest.loops, part), outer) for part in parts])

@@ -20,13 +20,18 @@ def inline_temporaries(stmts: list[ir.Stmt], dependences: Dependences) -> list[i
     while position < len(stmts):
         nest = Nest.at(stmts[position])
         store = nest.body
-        if nest.loops and type(store) is ir.Store and store.buffer in owned:
-            if _defines_whole(nest, store) and _may_inline(stmts, position, store, dependences):
-                rest = [_inlined(each, store, dependences) for each in stmts[position + 1 :]]
-                kept = [s for s in stmts[:position] if ir.defined_by(s) != [store.buffer]]
-                stmts, position = kept + rest, len(kept)
-                continue
-        position += 1
+        if (
+            nest.loops
+            and type(store) is ir.Store
+            and store.buffer in owned
+            and _defines_whole(nest, store)
+            and _may_inline(stmts, position, store, dependences)
+        ):
+            rest = [_inlined(each, store, dependences) for each in stmts[position + 1 :]]
+            kept = [s for s in stmts[:position] if ir.defined_by(s) != [store.buffer]]
+            stmts, position = kept + rest, len(kept)
+        else:
+            position += 1
     return stmts
 
 

@@ -44,7 +44,8 @@ def work(stmt: ir.Stmt, unknown: list[ir.Expr]) -> int:
         return operations(stmt)
     extents: list[list[ir.Expr]] = [[] for _ in parts]
     costs = [work(part, found) for part, found in zip(parts, extents, strict=True)]
-    unknown += max(extents, key=len)
+    most = max(extents, key=len)
+    unknown += most
     return max(costs) if type(stmt) is ir.If else sum(costs)
 
 

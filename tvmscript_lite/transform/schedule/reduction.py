@@ -71,7 +71,8 @@ class Reduction:
             values, inner = {}, []
             for (loop, tile, size), count in zip(axes, counts, strict=True):
                 is_fixed = type(count) is ir.IntImm
-                kind = "vectorized" if loop is plan.vector else "unroll" if is_fixed else "serial"
+                kind: ir.LoopKind = "unroll" if is_fixed else "serial"
+                kind = "vectorized" if loop is plan.vector else kind
                 inner.append((part := new_loop(self._simplifier, loop.var, "", count, kind), size))
                 values[loop.var] = ops.add(ops.mul(tile.var, size), part.var)
             return self._tile(values, inner, axes[-1][1])

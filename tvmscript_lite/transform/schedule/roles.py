@@ -26,7 +26,7 @@ class Roles(NamedTuple):
 
 
 def find_roles(nest: Nest, dependences: Dependences) -> Roles | None:
-    """None unless every loop plainly has one of the two roles. Split loops are merged on the way."""
+    """None unless every loop plainly has one of the two roles. It merges split loops too."""
     while roles := _roles(nest, dependences):
         pairs = [
             *permutations(roles.spatial, 2),
