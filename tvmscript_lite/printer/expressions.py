@@ -138,8 +138,8 @@ class ExpressionPrinter:
         symbol = self._infix_symbol(node)
         if symbol is None:
             is_exact = node.op not in _FUNCTIONS or node.op == "Div" or _folds(node)
-            if node.op in ops.BITWISE and not self.has(Trait.BIT_OPERATORS):
-                is_exact = False
+            if is_exact and node.op in ops.BITWISE and not self.has(Trait.BIT_OPERATORS):
+                return self._unfolded_call(_FUNCTIONS[node.op], node)
             name = node.op if is_exact else _FUNCTIONS[node.op]
             return f"T.{name}({self.expr(node.a)}, {self.expr(node.b)})"
         precedence = tree.INFIX_PRECEDENCE[symbol]
@@ -154,10 +154,18 @@ class ExpressionPrinter:
             pieces += symbol, self.operand(right, precedence + 1)
         return " ".join(pieces)
 
+    def _unfolded_call(self, name: str, node: ir.Binary | ir.Unary) -> str:
+        """Before bit operators were nodes, only a raw call kept one from folding."""
+        operands = ", ".join([self.value(each) for each in ir.children(node)])
+        op = self.dialect.spell_key(f"tirx.{name}")
+        return f'T.call_intrin("{self.dtype_name(node.dtype)}", "{op}", {operands})'
+
     def _unary(self, node: ir.Unary) -> str:
         if node.op == "Not":
             return f"not {self.operand(node.a, tree.NOT)}"
         if not self.has(Trait.BIT_OPERATORS):
+            if type(node.a) is ir.IntImm:
+                return self._unfolded_call("bitwise_not", node)
             return f"T.bitwise_not({self.expr(node.a)})"
         if type(node.a) is ir.IntImm:
             return f"T.BitwiseNot({self.expr(node.a)})"

@@ -122,7 +122,10 @@ def call_intrin(b: Builder, /, *args: Any, dtype: Any = None, **keywords: Any) -
     operands = tuple([argument(b, arg) for arg in args[2:]])
     meaning = b.dialect.meaning(name.removeprefix("tirx."))
     if meaning in FUNCTION_OPS and len(operands) == 2:
-        return ops.binary(FUNCTION_OPS[meaning], as_expr(operands[0]), as_expr(operands[1]))
+        combine = ops.exact_binary if FUNCTION_OPS[meaning] in ops.BITWISE else ops.binary
+        return combine(FUNCTION_OPS[meaning], as_expr(operands[0]), as_expr(operands[1]))
+    if meaning == "bitwise_not" and len(operands) == 1:
+        return ops.exact_unary("BitwiseNot", as_expr(operands[0]))
     if meaning in INTRINSICS and not keywords:
         names, _, is_variadic = _signature(meaning)
         if len(operands) == len(names) or (is_variadic and len(operands) > len(names)):
