@@ -182,17 +182,10 @@ class Simplifier:
         """Simplify below a node that is not a sum, and then the node itself."""
         if isinstance(expr, ir.Symbol):
             return expr
+        if type(expr) is ir.Binary and expr.op in _ORDERED and expr.a.dtype in INDEX_TYPES:
+            return self._ordered(expr)
         expr = ir.map_children(expr, self._visit_operand)
         match expr:
-            case ir.Binary(op, a, b) if a.dtype in INDEX_TYPES and op in _ORDERED:
-                difference = self._linear(a)
-                self._accumulate(difference, b, -1)
-                low, high = self.linear_bounds(difference)
-                if op in ops.COMPARISONS:
-                    verdict = decide(op, (low, high))
-                    return expr if verdict is None else ops.const(verdict)
-                if high <= 0 or low >= 0:
-                    return a if (high <= 0) == (op == "Min") else b
             # `x * 0` is not zero for every float, so only the reader folds it.
             case ir.Binary(op, a, b) if not a.dtype.is_float or type(a) is type(b) is ir.FloatImm:
                 with suppress(ScriptError):  # A division by zero may be in code that never runs.
@@ -206,6 +199,19 @@ class Simplifier:
             case ir.Cast():
                 return ops.fold_cast(expr)
         return expr
+
+    def _ordered(self, expr: ir.Binary) -> ir.Expr:
+        """A comparison, a minimum or a maximum. These nest, so each side is visited only once."""
+        difference, right = self._linear(expr.a), self._linear(expr.b)
+        a, b = difference.to_expr(), right.to_expr()
+        difference.add(right, -1)
+        low, high = self.linear_bounds(difference)
+        if expr.op in ops.COMPARISONS:
+            if (verdict := decide(expr.op, (low, high))) is not None:
+                return ops.const(verdict)
+        elif high <= 0 or low >= 0:
+            return a if (high <= 0) == (expr.op == "Min") else b
+        return expr.replace(a=a, b=b)
 
     def _visit_operand(self, node: ir.Node) -> ir.Node:
         return self._visit(node) if isinstance(node, ir.Expr) else node
