@@ -131,6 +131,39 @@ def test_nested_paddings_count_as_one():
     assert pick(row, "float_mathfunc bool_op int_cmp") == [64, 64, 128]
 
 
+@pytest.mark.parametrize(("limit", "additions"), [(24, 0), (26, 32)])
+def test_a_guard_on_whole_tiles_needs_no_arithmetic(limit, additions):
+    body = (
+        f"for i, j in T.grid(8, 4):\n    B[i, j] = T.if_then_else(i * 4 + j < {limit}, A[j], 0.0)"
+    )
+    assert raw(kernel("A:4 B:8,4", body)).row("B")["int_addsub"] == additions
+
+
+def test_a_store_that_changes_nothing_makes_no_row():
+    assert raw(kernel("A:8", block("b", "i:8", "A[i] = A[i]"))).labels == ()
+
+
+def test_a_buffer_sinks_into_an_outer_block():
+    inner = block("fill", "j:8", "Row[i, j] = A[i, j] + 1.0\nB[i, j] = Row[i, j]")
+    body = "Row = T.sblock_alloc_buffer((4, 8))\n" + block("outer", "i:4", inner)
+    assert raw(kernel("A:4,8 B:4,8", body)).row("Row")["alloc_size"] == 4
+
+
+@pytest.mark.parametrize(
+    ("load", "elements"),
+    [("A[N[i], 0]", 2**32), ("A[N[i], N[i]]", 81), ("A[T.truncmod(N[i], 3) + 2, 0]", 5)],
+)
+def test_an_index_from_memory_spans_its_type_unless_that_overflows(load, elements):
+    table = raw(kernel("A:9,9 N:4:int32 B:4", f"for i in range(4):\n    B[i] = {load}"))
+    assert table.row("B")[f"B{table.slots[0].index('A')}.unique_bytes"] == 4 * elements
+
+
+def test_an_auto_copy_is_counted_as_written_with_a_warning():
+    func = kernel("A:8 B:8", block("b", "i:8", 'T.sblock_attr({"auto_copy": 1})\nB[i] = A[i]'))
+    with pytest.warns(tvms.ScriptWarning, match="auto_copy"):
+        assert raw(func).labels == ("B",)
+
+
 def test_a_weight_relayout_is_left_out():
     copy = 'T.sblock_attr({"meta_schedule.layout_rewrite_preproc": True})\nP[j, i] = W[i, j]'
     body = "P = T.sblock_alloc_buffer((4, 8))\n" + block("pack", "i:8 j:4", copy)

@@ -30,8 +30,6 @@ def tiled(value="C[m, n] + A[m, k] * B[k, n]", inner="range(16)", where="", a="A
                 n = T.axis.spatial(64, no * 16 + ni)
                 k = T.axis.reduce(64, ko * 16 + ki)
                 {where}
-                with T.init():
-                    C[m, n] = 0.0
                 C[m, n] = {value}
     """
     return kernel(f"{a} B:64,64 C:64,64", body)
@@ -56,15 +54,16 @@ def test_leading_dimensions_and_index_width_do_not_matter():
 @pytest.mark.parametrize(
     ("options", "line", "reason"),
     [
-        ({"value": "C[m, n] - A[m, k] * B[k, n]"}, 12, "found `-` where the description has `+`"),
-        ({"value": "A[m, k] * B[k, n] + C[m, n]"}, 12, "where the description has a load of `C`"),
-        ({"value": "C[m, n] + A[m, k] * B[n, k]"}, 12, "dimension 0 of the access to `B`"),
+        ({"value": "C[m, n] - A[m, k] * B[k, n]"}, 10, "found `-` where the description has `+`"),
+        ({"value": "A[m, k] * B[k, n] + C[m, n]"}, 10, "where the description has a load of `C`"),
+        ({"value": "C[m, n] + A[m, k] * B[n, k]"}, 10, "dimension 0 of the access to `B`"),
         ({"inner": "range(8)"}, 4, "the extent of loop `ki` is 8"),
         ({"inner": "T.unroll(16)"}, 4, "loop `ki` is unroll"),
         ({"inner": 'T.serial(16, annotations={"x": 1})'}, 4, "annotations x"),
         ({"where": "T.where(ki < 9)"}, 9, "runs only where `ki < 9`"),
-        ({"value": "C[m, n] + A[m, k] * A[k, n]"}, 5, "reads C, A, but"),
-        ({"a": "A:64,64:float16"}, 5, "the dtype of `A` is float16"),
+        ({"value": "C[m, n] + A[m, k] * A[k, n]"}, 10, "`A` would have to be both"),
+        ({"where": "T.reads(C[m, n], B[k, n], A[m, k])"}, 5, "in another order"),
+        ({"a": "A:64,64:float16"}, 10, "found a cast to float32"),
     ],
 )
 def test_a_mismatch_has_a_reason_and_a_line(options, line, reason):
@@ -81,8 +80,9 @@ def test_an_outer_block_is_compared_with_its_regions(rows, fits):
     assert (tensorize_mismatch(func, "tile", MMA) is None) == fits
 
 
-def test_init_must_agree_if_the_intrinsic_has_one():
+def test_init_must_agree():
     zeroing = matmul(16, 16, 16)
+    assert "decompose_reduction" in tensorize_mismatch(zeroing, "update", MMA).reason
     assert tensorize_mismatch(zeroing, "update", zeroing) is None
     assert (
         "1.0"

@@ -116,7 +116,8 @@ class _Estimate:
             case ir.For() | ir.Launch() | ir.While():
                 inside = place._replace(times=place.times * self._trips(node))
                 parts = [node.condition, node.body] if type(node) is ir.While else [node.body]
-                return self._visit_all(parts, inside)
+                setup = self._visit(node.extent, place) if type(node) is ir.Launch else {}
+                return _added(setup, self._visit_all(parts, inside))
             case ir.Block():
                 return self._block(node, place)
             case ir.Attr(value=value, body=body):

@@ -76,6 +76,8 @@ class StoreAccesses:
             self.touched_bytes.append(0)
             for use in self._uses:
                 use.box = [side.width(known) for side in use.sides]
+                if prod(use.box) * use.itemsize >= 2**63:  # TVM overflows; the buffer is a limit.
+                    use.box = [*map(min, use.box, use.shape)]
                 touch = Touch(prod(use.box) * runs, use.itemsize)
                 loop.log.setdefault(use.key, []).append(touch)
                 self.touched_bytes[-1] += touch.bytes

@@ -1,10 +1,14 @@
 """Brings a function into the form in which a tuner's extractor sees it."""
 
+import warnings
 from typing import Any
 
 from tvmscript_lite import ir
+from tvmscript_lite.analysis.features.normal_form import as_tvm_counts
 from tvmscript_lite.analysis.features.options import FeatureOptions
 from tvmscript_lite.analysis.stages import operations
+from tvmscript_lite.arith.variables import walk_statements
+from tvmscript_lite.diagnostics import Diagnostic, ScriptWarning
 from tvmscript_lite.ir import ops
 from tvmscript_lite.transform.compact_buffers import compact_buffers
 from tvmscript_lite.transform.cross_thread import lower_cross_thread_reductions
@@ -24,12 +28,14 @@ def lower(func: ir.PrimFunc, options: FeatureOptions) -> ir.PrimFunc:
     if not options.rules.lowers:
         # auto_scheduler knows no blocks. This changes nothing in the functions that it does know.
         return lower_matches(make_opaque(drop_regions(lower_init(func))))
+    _warn_of_auto_copies(func)
     func = _without_trivial_loops(_without_relayout(func))
     if not options.keep_select:
         func = func.replace(body=_without_selects(func.body))
     for step in (
         lower_cross_thread_reductions,
         lower_init,
+        _with_reduced_regions,
         place_allocations,
         drop_regions,
         make_opaque,
@@ -38,9 +44,19 @@ def lower(func: ir.PrimFunc, options: FeatureOptions) -> ir.PrimFunc:
         lower_matches,
         inline_indices,
         simplify,
+        as_tvm_counts,
     ):
         func = step(func)
-    return rewrite_statements(func, _with_merged_guards)
+    return func
+
+
+def _warn_of_auto_copies(func: ir.PrimFunc) -> None:
+    for block in walk_statements(func.body):
+        if type(block) is ir.Block and "auto_copy" in block.annotations:
+            message = f"`{block.name}` is counted as written, but TVM first expands an `auto_copy`"
+            warnings.warn(
+                ScriptWarning(Diagnostic(message, block.span, code="auto-copy")), stacklevel=1
+            )
 
 
 def _without_relayout(func: ir.PrimFunc) -> ir.PrimFunc:
@@ -76,21 +92,17 @@ def _without_trivial_loops(func: ir.PrimFunc) -> ir.PrimFunc:
     return ir.substitute(rewrite_statements(func, unwrapped), zeros)
 
 
-def _with_merged_guards(store: ir.Stmt) -> ir.Stmt:
-    """TVM's simplifier makes one `if_then_else` of two that fall back on the same constant."""
+def _with_reduced_regions(func: ir.PrimFunc) -> ir.PrimFunc:
+    """Keeps the regions that carry values along an axis. To TVM, no others hold a buffer back."""
 
-    def merged(node: ir.Node) -> ir.Node | None:
-        match node:
-            case ir.Call("if_then_else", (ir.Expr() as outer, ir.Call("if_then_else", args), last)):
-                inner, value, fallback = args
-                is_literal = isinstance(last, ir.IntImm | ir.FloatImm)
-                if is_literal and ir.identical(fallback, last) and isinstance(inner, ir.Expr):
-                    return node.replace(args=(ops.binary("And", outer, inner), value, last))
-        return None
+    def change(block: ir.Stmt) -> ir.Stmt:
+        if type(block) is not ir.Block:
+            return block
+        kinds = {axis.kind for axis in block.axes} - {"spatial"}
+        reads = block.reads if kinds - {"reduce"} else ()
+        return block.replace(reads=reads, writes=block.writes if kinds else ())
 
-    return (
-        store.replace(value=ir.rewrite(store.value, merged)) if type(store) is ir.Store else store
-    )
+    return rewrite_statements(func, change)
 
 
 def _without_selects(node: ir.Node) -> Any:

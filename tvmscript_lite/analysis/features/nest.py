@@ -6,6 +6,7 @@ from math import inf, prod
 from typing import NamedTuple
 
 from tvmscript_lite import ir
+from tvmscript_lite.analysis.stages import operations
 from tvmscript_lite.arith.bounds import UNBOUNDED, Bounds, constant_bounds
 from tvmscript_lite.arith.variables import bounds_defined
 from tvmscript_lite.diagnostics import ScriptError, error
@@ -93,8 +94,9 @@ def as_float(count: int) -> float:
 
 def free_sizes(value: ir.Expr, nest: Nest) -> list[str]:
     """The integers in an expression that come from outside the function, by name."""
-    free = [each for each in ir.free_symbols(value) if type(each) is ir.Var]
-    return [var.name for var in free if var.dtype.is_integer and var not in nest.known]
+    bound = ir.defined_in(value)
+    used = [each for each in operations([value]) if type(each) is ir.Var and each not in bound]
+    return [var.name for var in used if var.dtype.is_integer and var not in nest.known]
 
 
 def loop_extent(loop: ir.For, nest: Nest, takes_bound: bool) -> int:

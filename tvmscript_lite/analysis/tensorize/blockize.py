@@ -41,7 +41,7 @@ def blockize(site: Site, description: Description) -> ir.Block:
             axes.append(axis.replace(var=var, value=inner.to_expr(), extent=extent))
             values[axis.var] = ops.add(values[axis.var], var)
     if block.init is not None and (description.block.init is None or reduces_outside):
-        # `init` runs before the intrinsic, which therefore reads what it updates.
+        # `init` must then run before the intrinsic, which reads what it updates.
         block = block.replace(init=None, reads=block.writes + block.reads)
     is_outer = block.predicate is not None and not _mentions(block.predicate, domains)
     block = block.replace(axes=(), predicate=None if is_outer else block.predicate)

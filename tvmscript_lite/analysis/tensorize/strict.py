@@ -23,6 +23,8 @@ from tvmscript_lite.ir import ops
 from tvmscript_lite.limits import deep
 from tvmscript_lite.printer import expression_text
 
+_Placed = ir.Load | ir.Store | ir.Block  # What has indices or regions.
+
 
 @deep
 def compare(site: Site, description: Description) -> None:
@@ -32,6 +34,10 @@ def compare(site: Site, description: Description) -> None:
         _Comparator().outer_block(outer, with_regions(description.root))
     except Mismatch as mismatch:
         raise mismatch.within(site.block, description.block) from None
+    init = site.block.init
+    if init is not None and description.block.init is None and not site.is_outer:
+        reason = "the description has no `init`, so `decompose_reduction` must split this one off"
+        raise Mismatch(reason, ir.statements(init)[0].span, description.block.span)
 
 
 class _Comparator:
@@ -39,19 +45,21 @@ class _Comparator:
         self._pairing = Pairing()
         self._bases: dict[ir.Buffer, list[ir.Expr]] = {}
         self._known: dict[ir.Var, Bounds] = {}
+        self._placed: list[tuple[_Placed, _Placed]] = []
 
     def outer_block(self, ours: ir.Block, theirs: ir.Block) -> None:
-        """The outer regions pair the buffers, and fix where in each the intrinsic's part starts."""
+        """The outer regions fix where in each buffer the intrinsic's part starts."""
         self._known |= axis_bounds(ours)
         self._predicates(ours, theirs)
-        regions = self._paired_regions(ours, theirs)
-        for mine, other in regions:
-            self._pair_buffers(mine.buffer, other.buffer)
-            self._bases.setdefault(mine.buffer, [each.min for each in mine.ranges])
-        # A wrong operator or loop makes the regions differ too, and is the better reason.
+        for region in (*ours.writes, *ours.reads):
+            self._bases.setdefault(region.buffer, [each.min for each in region.ranges])
         self._visit(ours.body, theirs.body)
-        for mine, other in regions:
-            self._ranges(mine.buffer, mine.ranges, other.ranges, "the region of")
+        # A wrong operator, buffer or loop makes the places differ too, and is the better reason.
+        for mine, other in [*self._placed, (ours, theirs)]:
+            try:
+                self._places(mine, other)
+            except Mismatch as mismatch:
+                raise mismatch.within(mine, other) from None
 
     def _visit(self, ours: Any, theirs: Any) -> None:
         if not isinstance(ours, ir.Node) or not isinstance(theirs, ir.Node):
@@ -99,8 +107,14 @@ class _Comparator:
 
     def _accesses(self, ours: ir.Load | ir.Store, theirs: ir.Load | ir.Store) -> None:
         self._pair_buffers(ours.buffer, theirs.buffer)
-        mine, other = ([*map(ops.point, each.indices)] for each in (ours, theirs))
-        self._ranges(ours.buffer, mine, other, "the access to")
+        self._placed.append((ours, theirs))
+
+    def _places(self, ours: _Placed, theirs: _Placed) -> None:
+        if isinstance(ours, ir.Block) and isinstance(theirs, ir.Block):
+            self._regions(ours, theirs)
+        elif not isinstance(ours, ir.Block) and not isinstance(theirs, ir.Block):
+            mine, other = ([*map(ops.point, each.indices)] for each in (ours, theirs))
+            self._ranges(ours.buffer, mine, other, "the access to")
 
     def _loops(self, ours: ir.For, theirs: ir.For) -> None:
         name = f"loop `{ours.var.name}`"
@@ -136,11 +150,7 @@ class _Comparator:
         if (ours.init is None) != (theirs.init is None):
             raise Mismatch(f"only the {'block' if ours.init else 'description'} has an `init`")
         self._visit((ours.body, ours.init), (theirs.body, theirs.init))
-        for mine_region, other_region in self._paired_regions(ours, theirs):
-            self._pair_buffers(mine_region.buffer, other_region.buffer)
-            self._ranges(
-                mine_region.buffer, mine_region.ranges, other_region.ranges, "the region of"
-            )
+        self._placed.append((ours, theirs))
 
     def _predicates(self, ours: ir.Block, theirs: ir.Block) -> None:
         if ours.predicate is not None and theirs.predicate is None:
@@ -149,10 +159,7 @@ class _Comparator:
             )
         self._visit(ours.predicate, theirs.predicate)
 
-    def _paired_regions(
-        self, ours: ir.Block, theirs: ir.Block
-    ) -> list[tuple[ir.Region, ir.Region]]:
-        pairs: list[tuple[ir.Region, ir.Region]] = []
+    def _regions(self, ours: ir.Block, theirs: ir.Block) -> None:
         for verb, mine, other in (
             ("writes", ours.writes, theirs.writes),
             ("reads", ours.reads, theirs.reads),
@@ -164,8 +171,13 @@ class _Comparator:
                 raise Mismatch(
                     f"the block {verb} {names[0]}, but the description {verb} {names[1]}"
                 )
-            pairs += zip(mine, other, strict=True)
-        return pairs
+            for region, wanted in zip(mine, other, strict=True):
+                if self._pairing.theirs.get(region.buffer, wanted.buffer) is not wanted.buffer:
+                    raise Mismatch(
+                        f"`T.{verb}` lists the buffers in another order than the description"
+                    )
+                self._pair_buffers(region.buffer, wanted.buffer)
+                self._ranges(region.buffer, region.ranges, wanted.ranges, "the region of")
 
     def _pair_buffers(self, ours: ir.Buffer, theirs: ir.Buffer) -> None:
         self._pairing.pair_buffers(ours, theirs)
