@@ -111,13 +111,13 @@ def test_clean_under_sanitizers(name, whole_program, tmp_path):
         ("A", "A"),
         ("int", "int_"),
         ("expf", "expf_"),
-        ("α", "alpha"),
+        ("\u03b1", "alpha"),
         ("a; */ b", "a_b"),
         ("", "v"),
         ("__x", "x"),
         ("M_PI", "v_M_PI_"),
         ("1", "v_1_"),
-    ],  # noqa: RUF001
+    ],
 )
 def test_names_stay_names(name, expected):
     assert identifier(name) == expected

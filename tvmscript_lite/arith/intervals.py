@@ -1,11 +1,14 @@
 """Symbolic intervals: what an index covers while some variables run through their domains."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.simplify import Simplifier, simplify
 from tvmscript_lite.ir import ops
+
+_LARGEST_UNION = 300  # In nodes.
 
 
 class Interval(NamedTuple):
@@ -39,11 +42,19 @@ def loop_domain(loop: ir.For) -> Interval | None:
     return Interval(ops.add(ops.add(loop.min, loop.extent), 1), loop.min)
 
 
+def is_larger_than(root: object, nodes: int) -> bool:
+    """Takes no longer than `nodes` steps, however large a tree of shared parts would be."""
+    return next(islice(ir.walk(root), nodes, None), None) is not None
+
+
 def union(a: Interval | None, b: Interval | None) -> Interval | None:
+    """None, too, once the ends have grown so large that they are of no use."""
     if a is None or b is None:
         return None
     low = simplify(ops.minimum(a.low, b.low))
     high = simplify(ops.maximum(a.high, b.high))
+    if is_larger_than((low, high), _LARGEST_UNION):
+        return None
     return Interval(low, low if ir.identical(low, high) else high)
 
 

@@ -6,6 +6,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.arith.intervals import (
     Domains,
     Interval,
+    is_larger_than,
     loop_domain,
     narrowed,
     relax,
@@ -16,6 +17,7 @@ from tvmscript_lite.ir import ops
 from tvmscript_lite.limits import deep
 
 Box = Sequence[Interval | None]  # None stands for a whole dimension.
+_LARGEST_LET = 256  # In nodes. A chain of bindings can double in size at each link.
 _READ, _WRITE = 1, 2  # The bits of `tvm_access_ptr`'s mask.
 
 
@@ -90,7 +92,11 @@ class _AccessFinder:
                 self.visit(a, narrowed(domains, test))
                 self.visit(b, narrowed(domains, test, holds=False))
             case ir.Bind(value, var):
-                self._lets[var] = ir.substitute(value, self._lets)
+                expanded = ir.substitute(value, self._lets)
+                if is_larger_than(expanded, _LARGEST_LET):
+                    self._inner.add(var)
+                else:
+                    self._lets[var] = expanded
                 self.visit(value, domains)
             case ir.Block():
                 self._child_block(node, domains)

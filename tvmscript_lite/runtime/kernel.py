@@ -22,6 +22,7 @@ from tvmscript_lite.runtime.arguments import (
     validate,
 )
 from tvmscript_lite.runtime.compiler import load
+from tvmscript_lite.runtime.threads import worker_spreader
 from tvmscript_lite.transform.lower import promises_no_overlap
 from tvmscript_lite.transform.pointers import size_variables
 
@@ -55,6 +56,7 @@ class _Fault(ctypes.Structure):
 class _Compiled(NamedTuple):
     program: Program
     function: Callable[..., int]
+    prepare: Callable[[], object] | None
 
 
 class Kernel:
@@ -122,6 +124,8 @@ class Kernel:
                 compiled = self._for_overlap(self._arrays[a], self._arrays[b], given) or compiled
         if self._result:
             passed.append(result := self._result())
+        if compiled.prepare:
+            compiled.prepare()
         if compiled.function(*passed, fault := _Fault()):
             raise _exception(compiled.program, fault)
         return result.value if self._result else None
@@ -153,7 +157,9 @@ class Kernel:
         if program.returns:
             types.append(ctypes.POINTER(_ctype(value_type(program.returns))))
         prototype = ctypes.CFUNCTYPE(ctypes.c_int, *types, ctypes.POINTER(_Fault))
-        return _Compiled(program, prototype((program.symbol, load(program.source))))
+        function = prototype((program.symbol, load(program.source)))
+        is_parallel = "(omp parallel" in program.source
+        return _Compiled(program, function, worker_spreader() if is_parallel else None)
 
 
 def _ctype(name: str) -> Any:

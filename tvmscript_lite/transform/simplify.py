@@ -1,10 +1,10 @@
 """Brings every expression of a function to normal form, and drops what then cannot run."""
 
-from itertools import islice
 from typing import Any
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.bounds import INDEX_TYPES
+from tvmscript_lite.arith.intervals import is_larger_than
 from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.arith.variables import variable_bounds, walk_statements
 from tvmscript_lite.ir import ops
@@ -70,8 +70,8 @@ def inline_indices(func: ir.PrimFunc) -> ir.PrimFunc:
     for stmt in walk_statements(func.body):
         if type(stmt) is ir.Bind and stmt.var.dtype in INDEX_TYPES:
             value = ops.cast(stmt.var.dtype, ir.substitute(stmt.value, values))
-            nodes = list(islice(ir.walk(value), _LARGEST_INLINED + 1))
-            if len(nodes) <= _LARGEST_INLINED and all(map(_is_index_arithmetic, nodes)):
+            is_small = not is_larger_than(value, _LARGEST_INLINED)
+            if is_small and all(map(_is_index_arithmetic, ir.walk(value))):
                 values[stmt.var] = value
     if not values:
         return func
