@@ -110,6 +110,7 @@ CORRECT = [
     "for i in range(0, 9, 3):\n B[i + 1] = 0",
     "for i in range(0):\n B[8] = 0",
     "for i in range(4):\n if i > 5:\n  B[8] = 0",
+    "for i in range(4):\n if i * 2 % 2 == 1:\n  B[8] = 0",
     "x = 8\nx = x - 1\nB[x] = 0",
     "for i in range(8):\n B[i] = A[(i - 1) % 8] + A[T.min(i + 1, 7)] + A[i ^ 5]",
     "T.evaluate(T.address_of(A[8]))",

@@ -4,7 +4,7 @@ from itertools import product
 
 from hypothesis import given
 from hypothesis import strategies as st
-from random_ir import Generator, scripts
+from random_ir import INTEGERS, Generator, scripts
 
 import tvmscript_lite as tvms
 from tvmscript_lite import ir
@@ -15,6 +15,7 @@ from tvmscript_lite.ir import ops
 @given(st.data(), st.integers(1, 5), st.integers(1, 5), st.integers(1, 12))
 def test_an_index_or_a_race_is_reported_exactly_when_it_happens(data, outer, inner, size):
     generator = Generator(data.draw, runnable=True)
+    generator.dtypes = INTEGERS
     i, j = generator.variables = [ir.Var("i", ir.INT32), ir.Var("j", ir.INT32)]
     test, index = generator.expr(ir.BOOL), generator.expr(ir.INT32, 3)
     buffer = ops.new_buffer("A", [ops.const(size)], ir.INT32)
@@ -25,7 +26,7 @@ def test_an_index_or_a_race_is_reported_exactly_when_it_happens(data, outer, inn
 
     points = [{i: x, j: y} for x, y in product(range(outer), range(inner))]
     writes = {(at[i], evaluate(index, at)) for at in points if evaluate(test, at)}
-    elements = [element for _, element in writes if element is not None]
+    elements = [element for _, element in writes]
     happens = {
         "out-of-bounds": any(not 0 <= element < size for element in elements),
         "parallel-write": len(set(elements)) < len(elements),

@@ -6,6 +6,7 @@ is then computed exactly, so a witness is never wrong. The search has a budget, 
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.bounds import INDEX_TYPES, UNBOUNDED, Bounds, constant_bounds, decide
@@ -40,6 +41,20 @@ class Witness:
         return f" when {', '.join(shown[:_SHOWN])}{more}" if shown else ""
 
 
+class _Question(NamedTuple):
+    """Can all `conditions` hold? Of their `variables`, the `free` ones come from the caller."""
+
+    conditions: list[ir.Expr]
+    variables: set[ir.Var]
+    loops: list[Loop]
+    free: list[ir.Var]
+
+    @property
+    def is_answerable(self) -> bool:
+        is_small = len(self.variables) <= _MOST_VARIABLES and len(self.free) <= _MOST_SIZES
+        return is_small and not any(loop.may_stop for loop in self.loops)
+
+
 def evaluate(expr: ir.Value, values: Values) -> int | None:
     """An integer or a truth value; None if unknown. As in `constant_bounds`, no index wraps."""
     match expr:
@@ -67,6 +82,8 @@ def evaluate(expr: ir.Value, values: Values) -> int | None:
             return None if taken is None else evaluate(a if taken else b, values)
         case ir.Call("likely", (inner,)):
             return evaluate(inner, values)
+        case ir.Let(value, var, body) if (operand := evaluate(value, values)) is not None:
+            return evaluate(body, {**values, var: operand})
     return None
 
 
@@ -110,25 +127,31 @@ def find_witness(
     loops = {step.var: step for step in steps if type(step) is Loop}
     guards = [step.condition for step in steps if type(step) is Guard]
     guards = [part for guard in guards for part in _conjuncts(guard) if not _is_on_data(part)]
-    relevant, guards, others = _connected(survey, goal, loops, guards)
-    free = sorted(relevant - loops.keys() - survey.values.keys(), key=lambda var: var.name)
-    if len(relevant) > _MOST_VARIABLES or len(free) > _MOST_SIZES:
-        return None
-    if not survey.variables(sizes).issuperset(free):
-        return None
-    varied = [loop for var, loop in loops.items() if var in relevant]
-    if any(loop.may_stop for loop in varied):
+    question, others = _question(survey, goal, loops, guards)
+    if not question.is_answerable or not survey.variables(sizes).issuperset(question.free):
         return None
     found = None
-    for sample in _samples(free):
-        if (values := _Search(survey, varied, relevant, [goal, *guards]).run(sample)) is None:
+    for sample in _samples(question.free):
+        if (values := _Search(survey, question).run(sample)) is None:
             return None
-        found = found or Witness(values, [*free, *[loop.var for loop in varied]])
-    is_dead = any(verdict(guard, survey.bounds) is False for guard in others) or any(
-        loop.step is None and constant_bounds(loop.extent, survey.bounds)[1] <= 0
-        for loop in loops.values()
-    )
-    return None if is_dead else found
+        found = found or Witness(values, [*question.free, *[loop.var for loop in question.loops]])
+    return None if _is_dead(survey, loops, others) else found
+
+
+def _is_dead(survey: Survey, loops: Mapping[ir.Var, Loop], guards: list[ir.Expr]) -> bool:
+    """Whether some loop is empty, or some guards that no input affects are never passed."""
+    for loop in loops.values():
+        if loop.step is None and constant_bounds(loop.extent, survey.bounds)[1] <= 0:
+            return True
+    while guards:
+        question, guards = _question(survey, guards[0], loops, guards[1:])
+        if any(verdict(each, survey.bounds) is False for each in question.conditions):
+            return True
+        if question.is_answerable and not question.free:
+            search = _Search(survey, question)
+            if search.run({}) is None and not search.met_unknown:
+                return True
+    return False
 
 
 def _conjuncts(condition: ir.Expr) -> Iterator[ir.Expr]:
@@ -153,11 +176,11 @@ def _is_on_data(condition: ir.Expr) -> bool:
     return any(load.dtype.is_float for load in ir.find(condition, ir.Load))
 
 
-def _connected(
+def _question(
     survey: Survey, goal: ir.Expr, loops: Mapping[ir.Var, Loop], guards: list[ir.Expr]
-) -> tuple[set[ir.Var], list[ir.Expr], list[ir.Expr]]:
-    """The variables tied to a goal, the guards that tie them, and the other guards."""
-    tied: list[ir.Expr] = []
+) -> tuple[_Question, list[ir.Expr]]:
+    """A goal with all that is tied to it by some variable, and the guards that are not."""
+    tied = [goal]
     relevant = survey.variables(goal)
     loose = [(guard, survey.variables(guard)) for guard in guards]
     size = -1
@@ -173,7 +196,10 @@ def _connected(
                 relevant |= used
                 tied.append(guard)
         loose = [each for each, touches in zip(loose, touching, strict=True) if not touches]
-    return relevant, tied, [guard for guard, _ in loose]
+    free = [var for var in relevant if var not in loops and var not in survey.values]
+    varied = [loop for var, loop in loops.items() if var in relevant]
+    question = _Question(tied, relevant, varied, sorted(free, key=lambda var: var.name))
+    return question, [guard for guard, _ in loose]
 
 
 def _samples(sizes: Sequence[ir.Var]) -> Iterable[Values]:
@@ -185,10 +211,10 @@ def _samples(sizes: Sequence[ir.Var]) -> Iterable[Values]:
 
 
 class _Search:
-    def __init__(
-        self, survey: Survey, loops: list[Loop], relevant: set[ir.Var], conditions: list[ir.Expr]
-    ) -> None:
-        self._loops, self._conditions = loops, conditions
+    def __init__(self, survey: Survey, question: _Question) -> None:
+        self._conditions, relevant, loops, _ = question
+        self._loops = loops
+        self.met_unknown = False  # A condition or an extent that cannot be computed.
         # Each variable after those that it is computed from.
         self._order: dict[ir.Var, Loop | ir.Expr] = {}
         by_var = {loop.var: loop for loop in loops}
@@ -242,11 +268,14 @@ class _Search:
         if values is None:
             return None
         if position == len(self._loops):
-            return values if all(evaluate(each, values) for each in self._conditions) else None
+            outcomes = [evaluate(each, values) for each in self._conditions]
+            self.met_unknown |= None in outcomes
+            return values if all(outcomes) else None
         loop = self._loops[position]
         low, extent = evaluate(loop.min, values), evaluate(loop.extent, values)
         step = 1 if loop.step is None else evaluate(loop.step, values)
         if low is None or extent is None or not step:
+            self.met_unknown = True
             return None
         pending = [range(low, low + extent, step)]
         while pending and self._budget > 0:
