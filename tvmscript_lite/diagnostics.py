@@ -64,8 +64,11 @@ def closest(word: str, known: Iterable[str], cutoff: float = 0.75) -> str | None
     from difflib import get_close_matches
 
     by_lowercase = {name.lower(): name for name in sorted(known)}
-    found = get_close_matches(word.lower(), by_lowercase, n=1, cutoff=cutoff)
-    return by_lowercase[found[0]] if found else None
+    word = word.lower()
+    # In a short name, two swapped letters weigh too much to pass the cutoff.
+    swaps = [word[:i] + word[i + 1] + word[i] + word[i + 2 :] for i in range(1, len(word[:4]) - 1)]
+    found = get_close_matches(word, by_lowercase, n=1, cutoff=cutoff) or swaps
+    return next((by_lowercase[name] for name in found if name in by_lowercase), None)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -102,8 +102,11 @@ def _starts(old: ir.Script, new: ir.Script) -> list[tuple[int, int]]:
     pairs = zip(ir.walk(old), ir.walk(new), strict=True)
     placed: dict[int, int] = {}
     for a, b in pairs:
-        if a.span and b.span and not (isinstance(a, ir.Expr) and not isinstance(a, ir.Symbol)):
-            placed.setdefault(a.span.start, b.span.start)
+        if not a.span or not b.span or (isinstance(a, ir.Expr) and not isinstance(a, ir.Symbol)):
+            continue
+        # Of several statements from one line, the last is the one that was written there.
+        if isinstance(a, ir.Stmt) or a.span.start not in placed:
+            placed[a.span.start] = b.span.start
     return sorted(placed.items())
 
 

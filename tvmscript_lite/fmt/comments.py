@@ -44,7 +44,7 @@ class Comments:
         return self._spans[first : self._next]
 
     def allows_long_line(self, offset: int) -> bool:
-        """Whether the comment after the code at an offset tells a linter to let the line be long."""
+        """Whether the comment after an offset tells a linter to let its line be long."""
         found = self.between(offset, self._source.line_around(offset)[1])
         return bool(found) and _LONG_LINE.search(found[0].text) is not None
 

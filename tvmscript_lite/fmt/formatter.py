@@ -207,31 +207,34 @@ def _halves(items: Sequence[Any]) -> list[Sequence[Any]]:
     return [items[middle:], items[:middle]] if middle else []
 
 
-def _respelling_edits(old: tree.Node, new: tree.Node) -> Iterator[Edit]:
+def _respelling_edits(old: tree.Node, new: tree.Node, is_operand: bool = False) -> Iterator[Edit]:
     """Edits of only the expressions that changed."""
-    pending = [(old, new)]
-    while pending:
-        a, b = pending.pop()
-        if a is b:
-            continue
-        if isinstance(a, tree.FunctionDef) and a.returns and getattr(b, "returns", None) is None:
-            yield Edit(a.parameters.end, a.returns.end, "")
-            a = tree.replace(a, returns=None)
-        before, after = _parts(a), _parts(b)
-        is_like = type(a) is type(b) and [(n.start, type(n)) for n in before] == [
-            (n.start, type(n)) for n in after
-        ]
-        is_same_form = is_like and before and getattr(a, "bracket", "") == getattr(b, "bracket", "")
-        if is_same_form or (not isinstance(a, tree.Expr) and len(before) == len(after)):
-            pending += zip(before, after, strict=True)
-        else:
-            yield Edit(a.start, a.end, f"({flat(b)})" if type(b) is tree.Infix else flat(b))
+    if old is new:
+        return
+    if isinstance(old, tree.FunctionDef) and old.returns and getattr(new, "returns", None) is None:
+        yield Edit(old.parameters.end, old.returns.end, "")
+        old = tree.replace(old, returns=None)
+    before, after = tree.children(old), tree.children(new)
+    is_same_form = (
+        type(old) is type(new)
+        and before
+        and all(
+            getattr(old, name, None) == getattr(new, name, None) for name in ("bracket", "name")
+        )
+    )
+    is_in_order = [(n.start, n.end) for n in before] == [(n.start, n.end) for n in after]
+    if (is_same_form and is_in_order and _keeps_order(new)) or not isinstance(old, tree.Expr):
+        holds_operands = isinstance(old, tree.Operation | tree.Attribute)
+        for a, b in zip(before, after, strict=True):
+            yield from [*_respelling_edits(a, b, holds_operands)]
+    else:
+        needs_parentheses = is_operand and type(new) is tree.Infix
+        yield Edit(old.start, old.end, f"({flat(new)})" if needs_parentheses else flat(new))
 
 
-def _parts(node: tree.Node) -> list[tree.Node]:
-    parts: list[tree.Node] = []
-    tree.map_children(node, lambda child: parts.append(child) or child)  # type: ignore[func-returns-value]
-    return parts
+def _keeps_order(node: tree.Node) -> bool:
+    starts = [item.start for item in getattr(node, "items", ())]
+    return starts == sorted(starts)
 
 
 # ---- The printer's form

@@ -10,6 +10,7 @@ from tvmscript_lite.diagnostics import ScriptError, ScriptWarning, error
 from tvmscript_lite.frontend.scripts import Found, ScriptFile
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.lexer import words
 from tvmscript_lite.syntax.text import double_quoted
 
 # Python's own parser recurses in C, so it is spared lines that may hold a very long sum.
@@ -70,6 +71,8 @@ def _outline(root: tree.Node) -> Iterator[object]:
             stack += node
         elif isinstance(node, tree.Leaf):
             yield double_quoted(node.text) if type(node) is tree.String else node.text
+        elif isinstance(node, tree.Verbatim):
+            yield words(node.text)
         elif isinstance(node, tree.Node):
             yield type(node)
             stack += [getattr(node, name) for name in node.__match_args__[2:] if name != "keyword"]

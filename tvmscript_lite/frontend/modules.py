@@ -1,7 +1,6 @@
 """The members of a module that are not TensorIR functions."""
 
 import re
-import textwrap
 from contextlib import suppress
 
 from tvmscript_lite import ir
@@ -12,6 +11,7 @@ from tvmscript_lite.frontend.values import SizeName
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.lexer import words
+from tvmscript_lite.syntax.text import reindented
 
 
 class ModuleParts:
@@ -35,10 +35,12 @@ class ModuleParts:
         if type(node) is tree.Assign and not re.search(r"\b(R|I|relax)\.", span.text):
             self._reader.value(node.value)  # A constant of the class, which the host finds.
             return
-        margin = span.source.text[span.source.line_around(span.start)[0] : span.start]
-        text = textwrap.dedent(margin + span.text)
-        tokens = tuple(["Module" if word == module_name else word for word in words(text)])
-        name = match[1] if (match := re.search(r"(?m)^def\s+(\w+)", text)) else ""
+        text = reindented(span.text, span.source.margin_at(span.start), "")
+        own_name = re.compile(rf"{re.escape(module_name)}\b")
+        tokens = tuple(
+            [own_name.sub("Module", w, 1) if own_name.match(w) else w for w in words(text)]
+        )
+        name = tokens[tokens.index("def") + 1] if "def" in tokens[:-1] else ""
         opaque = ir.OpaqueFunction(name, text, tokens, span=span)
         if name:
             self.add(name, opaque)

@@ -150,6 +150,9 @@ class StatementReader(Evaluator):
             return self.unpack(target, value.result, self._name_as_is)
         if type(target) is tree.Name and (scalar := self._assigned_scalar(target.text, value)):
             return self._emit(ops.store(scalar, as_expr(value), [ops.const(0)]), node)
+        current = self.scope.names.get(target.text) if type(target) is tree.Name else None
+        if type(current) is ir.Var and current.dtype is ir.UNKNOWN and not _is_fresh(value):
+            return self._emit(ir.OpaqueStore(current, as_expr(value)), node)  # It may be a scalar.
         if isinstance(value, ir.Call | ir.Opaque) and value.dtype is ir.UNKNOWN:
             count = len(target.items) if type(target) is tree.Display else 1
             made = tuple([ir.Var("", ir.UNKNOWN, span=self.span(target)) for _ in range(count)])

@@ -16,8 +16,8 @@ from tvmscript_lite.syntax.text import flat
 
 # Calls whose result takes the name that it is assigned to, so that no let is made.
 _DECLARING = frozenset(
-    """var Var SizeVar handle TensorMap env_thread launch_thread meta_var allocate allocate_const bind
-    comm_reducer index_map iter_var target Range""".split()  # noqa: SIM905
+    """var Var SizeVar handle TensorMap env_thread launch_thread meta_var allocate allocate_const
+    bind comm_reducer index_map iter_var target Range""".split()  # noqa: SIM905
 )
 
 
@@ -68,7 +68,8 @@ class BindingEditor(BufferEditor):
             return self._assign_several(node, target, value)
         if type(value) is tree.Call and (text := self.named_call(target, value, node)):
             return text
-        is_let = self.is_let_value(value) and not self._is_object(target, value)
+        is_object = self._is_object(target, value)
+        is_let = self.is_let_value(value) and not is_object
         text = self.text(node.value)
         binding = self.scope.get(target.text)
         if is_let and self.loses(Trait.MUTABLE_SCALARS):
@@ -76,7 +77,9 @@ class BindingEditor(BufferEditor):
                 return self.spliced(node, {node.targets[0]: f"{binding.name}[0]", node.value: text})
             return self._scalar_buffer(node, target, text)
         self.define(target)
-        if not is_let and type(value) is tree.Name and (same := self.scope.get(value.text)):
+        if is_object:
+            self.scope[target.text] = Binding("buffer", target.text)
+        elif not is_let and type(value) is tree.Name and (same := self.scope.get(value.text)):
             self.scope[target.text] = Binding(same.kind, target.text, same.flat_dtype)
         name = target.text + f": {self.prefix}.let" * (is_let and self.gains(Trait.MUTABLE_SCALARS))
         return self.spliced(node, {node.targets[0]: name, node.value: text})

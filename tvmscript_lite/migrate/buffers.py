@@ -194,5 +194,7 @@ _RULES: Mapping[str, Callable[[BufferEditor, tree.Call], str | None]] = {
     ".ptr_to": BufferEditor._ptr_to,
     **dict.fromkeys([".vload", ".vstore"], BufferEditor._predicated),
     **dict.fromkeys(["masked_load", "masked_store"], BufferEditor._masked),
-    **dict.fromkeys(["local_scalar", "shared_scalar", "alloc_scalar"], BufferEditor._scalar),
+    **dict.fromkeys(
+        ["local_scalar", "shared_scalar", "alloc_scalar", "decl_scalar"], BufferEditor._scalar
+    ),
 }

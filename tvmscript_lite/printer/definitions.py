@@ -2,7 +2,6 @@
 
 import keyword
 import re
-import textwrap
 from collections.abc import Sequence
 
 from tvmscript_lite import ir
@@ -12,6 +11,7 @@ from tvmscript_lite.printer.expressions import ExpressionPrinter
 from tvmscript_lite.printer.output import INDENT, Output, identifier
 from tvmscript_lite.printer.signature import Signature, type_variables
 from tvmscript_lite.printer.statements import StatementPrinter
+from tvmscript_lite.syntax.text import reindented
 
 _DESCRIPTION_WIDTH = 80
 
@@ -120,7 +120,7 @@ class DefinitionPrinter:
             printer = ExpressionPrinter(Output(module, "", frozenset()), self._dialect, "Module")
             lines.append(f"{INDENT}I.module_attrs({printer.annotations(module.attrs)})")
             self._uses_tir |= "T." in lines[0]
-        lines += [textwrap.indent(each.text, INDENT) for each in module.preamble]
+        lines += [_indented(each.text) for each in module.preamble]
         order = sorted(module, key=lambda n: (n == "main", type(module[n]) is not ir.PrimFunc))
         if self._keep_names:
             order.sort(key=lambda name: span.start if (span := module[name].span) else 0)
@@ -129,7 +129,7 @@ class DefinitionPrinter:
             if isinstance(function := module[name], ir.PrimFunc):
                 lines += self._function(function, name, INDENT)
             else:
-                lines.append(textwrap.indent(function.text, INDENT))
+                lines.append(_indented(function.text))
         decorator = _decorator("I.ir_module", self._unchecked())
         return [decorator, f"class {self._module_name}:", *(lines or [f"{INDENT}pass"])]
 
@@ -177,6 +177,10 @@ class DefinitionPrinter:
         returns = f" -> {printer.type_text(function.returns)}" if function.returns else ""
         header = f"{margin}def {name}({parameters}){returns}:"
         return [margin + _decorator("T.prim_func", chosen), header, *out.frames[0].lines]
+
+
+def _indented(text: str) -> str:
+    return INDENT + reindented(text, "", INDENT)
 
 
 def _decorator(name: str, options: list[str]) -> str:

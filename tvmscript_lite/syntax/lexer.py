@@ -58,12 +58,14 @@ def terminal_table(literals: Mapping[str, str]) -> dict[str, str]:
 
 def words(text: str) -> list[str]:
     """The tokens of any Python text, without layout, comments or the commas of wrapping."""
-    found = [token for _, token in _TOKEN.findall(text) if token[0] not in "\n#"]
-    return [
-        token
-        for token, following in zip(found, [*found[1:], ""], strict=True)
-        if token != "," or following not in _CLOSING.values()
-    ]
+    found: list[str] = []
+    ends_line = False
+    for _, token in _TOKEN.findall(text):
+        if ends_line and token in _CLOSING.values() and found[-1:] == [","]:
+            found.pop()
+        if not (ends_line := token[0] in "\n#"):
+            found.append(token)
+    return found
 
 
 class Lexer:

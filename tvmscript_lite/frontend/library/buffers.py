@@ -198,6 +198,14 @@ LIBRARY.update(
 )
 
 
+@builtin("decl_scalar")
+def decl_scalar(
+    b: Builder, /, dtype: Any, data: Any, scope: Any = "global", **offset: Any
+) -> Frame:
+    given = named_arguments((1, dtype, data), {"scope": scope, **offset})
+    return Frame(None, ops.load(declare(b, new_buffer(b, given)), [ops.const(0)]))
+
+
 @builtin("allocate")
 def allocate(
     b: Builder,

@@ -21,7 +21,7 @@ UNMODELLED = frozenset(
     """Call ComposeLayout ExecScope Iter R S TileLayout alloc_cast_frag alloc_tcgen05_ldst_frag
     call_ffi_kernel call_kernel cluster_id compose_op cooperative_tensor_fill
     cooperative_tensor_load cooperative_tensor_multiply_accumulate cooperative_tensor_store cta_id
-    cta_id_in_cluster cta_id_in_pair decl_scalar filter hint lane_id prefetch print_buffer scope_id
+    cta_id_in_cluster cta_id_in_pair filter hint lane_id prefetch print_buffer scope_id
     selector static_assert tensormap_encode_tiled thread_id thread_id_in_wg tmem warp_id
     warp_id_in_wg warpgroup_id wg_reg_tile""".split()  # noqa: SIM905
 )

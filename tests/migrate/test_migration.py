@@ -1,0 +1,267 @@
+import pytest
+from scripts import EXAMPLES, ROOT, body_of, example, lines, text_of
+
+import tvmscript_lite as tvms
+from tvmscript_lite.dialects import dialect
+from tvmscript_lite.dialects.tables import SPELLINGS, Trait
+from tvmscript_lite.frontend.scripts import ScriptFile
+from tvmscript_lite.migrate import migrate_file
+from tvmscript_lite.source import Source
+
+
+def migration(text, to, version=None, **options):
+    return migrate_file(ScriptFile(Source(text), version), to, **options)
+
+
+def edited(body, old, new, outcome="verified"):
+    result = migration(text_of(body, version=old), new, old)
+    assert (result.tally, result.errors, result.notes) == ({outcome: 1}, (), [])
+    return body_of(result.text)
+
+
+# The same body in 0.19 and in 0.27.
+BOTH_WAYS = [
+    ("x  =  i + 1  # kept\nA[x] = f", "x: T.let  =  i + 1  # kept\nA[x] = f"),
+    ("x: T.int64 = l", "x: T.let[T.int64] = l"),
+    (
+        "X = T.alloc_buffer( [4] )\nwith T.block('b'):\n    T.block_attr({'tir.x': 1})\n    X[0] = f",
+        "X = T.sblock_alloc_buffer( [4] )\nwith T.sblock('b'):\n    T.sblock_attr({'tirx.x': 1})\n    X[0] = f",
+    ),
+    (
+        'T.attr(0, "tir.k", 1)\nT.call_extern("int32", "tir.name")',
+        'T.attr(0, "tirx.k", 1)\nT.call_extern("int32", "tir.name")',
+    ),
+    ('X = T.decl_buffer((4,), "e4m3_float8")', 'X = T.decl_buffer((4,), "float8_e4m3fn")'),
+    ("T.simdgroup_load(A.data, 0, a, 1)", "T.metal.simdgroup_load(A.data, 0, a, 1)"),
+]
+FORWARDS = [
+    ("0.19", "x, y = i, j + 1", "x, y = T.bind(i), T.bind(j + 1)"),
+    ("0.19", "T.evaluate(T.ret(i))", "return i"),
+    (
+        "0.19",
+        "A[0:4] += A[i:i + 4] * A[0:8:2]",
+        "A[0:4] = A[T.Ramp(0, 1, 4)] + A[T.Ramp(i, 1, 4)] * A[T.Ramp(0, 2, 4)]",
+    ),
+    (
+        "0.19",
+        'q = T.allocate([4], "int8", "local")  # one\nX = T.Buffer((4,), "int8", data=q)  # two\nT.evaluate(q)',
+        'X = T.alloc_buffer([4], "int8", scope="local")  # one\n# two\nT.evaluate(X.data)',
+    ),
+    (
+        "0.19",
+        'with T.allocate([8], "int8", "global") as q:\n    X = T.Buffer((2,), "int32", data=q)\nA[0] = f',
+        'q = T.alloc_buffer([8], "int8")\nX = T.decl_buffer((2,), "int32", data=q.data)\nA[0] = f',
+    ),
+    (
+        "0.19",
+        "with T.LetStmt(j) as i:\n    A[i] = f\nA[i] = f",
+        "i_1: T.let = j\nA[i_1] = f\nA[i] = f",
+    ),
+    (
+        "0.19",
+        'q: T.handle("int8") = T.address_of(A[0])',
+        'q: T.let[T.handle("int8")] = T.reinterpret(T.handle("int8").ty, T.address_of(A[0]))',
+    ),
+    (
+        "0.19",
+        'T.func_attr({"target": T.target("llvm -mcpu=x")})',
+        'T.func_attr({"target": T.target({"kind": "llvm", "mcpu": "x"})})',
+    ),
+    (
+        "0.19",
+        "A.vstore([T.Ramp(0, 1, 4)], T.Broadcast(f, 4), predicate=T.Broadcast(p, 4))",
+        "T.masked_store(A, T.Broadcast(f, 4), T.Ramp(0, 1, 4), T.Broadcast(p, 4))",
+    ),
+    (
+        "0.10",
+        'n = T.var("int32")\nA[i / 2] = T.exp(f / 2, dtype="float32")',
+        "n = T.int32()\nA[T.truncdiv(i, 2)] = T.exp(f / 2)",
+    ),
+    ("0.8", 'T.store(A.data, i, T.load("float32", A.data, j), True)', "A[i] = A[j]"),
+]
+BACKWARDS = [
+    (
+        "x = i\nx += 1\nx = x * 2",
+        'x = T.decl_buffer((1,), "int32", scope="local")\nx[0] = i\nx[0] += 1\nx[0] = x[0] * 2',
+    ),
+    ("X = T.alloc_shared((4,))", 'X = T.decl_buffer((4,), scope="shared")'),
+    (
+        'X = T.alloc_buffer((4,), annotations={"k": 1})',
+        'X_data = T.allocate((4,), "float32", "global", annotations={"k": 1})\nX = T.decl_buffer((4,), "float32", data=X_data, scope="global")',
+    ),
+    ("V = A.view(4, 4)", "V = T.decl_buffer((4, 4), A.dtype, data=A.data)"),
+    (
+        "A[0] = f if 0 < i < 4 else T.f32(0)",
+        "A[0] = T.if_then_else((0 < i and i < 4), f, T.float32(0))",
+    ),
+    ('assert p, ("RuntimeError", ["no"])', 'assert p, "no"'),
+    ('T.attr({"a": 1, "b": 2})\nA[0] = f', 'T.attr(0, "a", 1)\nT.attr(0, "b", 2)\nA[0] = f'),
+    (
+        "for x in T.serial(4, unroll=False):\n    A[x] = f",
+        'for x in T.serial(4, annotations={"disable_unroll": True}):\n    A[x] = f',
+    ),
+]
+
+
+@pytest.mark.parametrize(("old", "new"), BOTH_WAYS)
+def test_both_ways(old, new):
+    assert edited(old, "0.19", "0.27") == new
+    assert edited(new, "0.27", "0.19") == old
+
+
+@pytest.mark.parametrize(("version", "old", "new"), FORWARDS)
+def test_forwards(version, old, new):
+    assert edited(old, version, "0.27") == new
+
+
+@pytest.mark.parametrize(("new", "old"), BACKWARDS)
+def test_backwards(new, old):
+    assert edited(new, "0.27", "0.19") == old
+
+
+@pytest.mark.parametrize("to", ["0.19", "0.24", "0.27"])
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_examples_mean_the_same_in_every_version(path, to):
+    migrated = tvms.migrate_source(path.read_text(), to=to)
+    tvms.assert_structural_equal(tvms.parse(migrated, dialect=to), example(path.stem))
+    assert tvms.migrate_source(migrated, to=to, dialect=to) == migrated
+
+
+OF_2021 = """import tvm
+from tvm import tir
+from tvm.script import ty
+
+
+@tvm.script.tir
+class Kernels:
+    def scale(a: ty.handle, c: ty.handle) -> None:
+        n = tir.var("int32")
+        A = tir.match_buffer(a, [n, 8], align=128)
+        C = tir.match_buffer(c, [n])
+        B = tir.alloc_buffer([n, 8])
+        with tir.block([n, 8], "B") as [vi, vj]:  # no loops of its own
+            B[vi, vj] = A[vi, vj] * 2.0
+        for i, k in tir.grid(n, 7):
+            with tir.block([n, tir.reduce_axis(1, 8)], "C") as [vi, vk]:
+                tir.bind(vi, i)
+                tir.bind(vk, k + 1)  # skips the first column
+                with tir.init():
+                    C[vi] = 0.0
+                C[vi] = C[vi] + B[vi, vk]
+"""
+
+
+def test_a_script_of_2021(golden):
+    result = migration(OF_2021, "0.27")
+    assert (result.tally, result.notes) == ({"verified": 1}, [])
+    assert result.text == golden
+
+
+def test_symbolic_signatures_become_handles_in_older_versions(golden):
+    text = text_of(
+        '"""Doc."""\nn = T.int32()\nX[n, m] = 0',
+        'X: T.Buffer(("n", m)), Y: T.Buffer(("k * 2",), "int8")',
+    )
+    result = migration(text.replace("\n\n\n", '\n\nm = TypeVar("m")\n\n\n'), "0.19")
+    assert (result.tally, result.notes) == ({"verified": 1}, [])
+    assert result.text == golden
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "from tvm.script import ir as I, tir as T  # both",
+            "from tvm.script import ir as I, tirx as T  # both",
+        ),
+        (
+            "from tvm import te, tir\nimport tvm.script.tir as T",
+            "from tvm import te, tirx as tir\nimport tvm.script.tirx as T",
+        ),
+        ("# from tvm.script import tir as T", "from tvm.script import tirx as T"),
+    ],
+)
+def test_imports(old, new):
+    kernel = "\n@T.prim_func{}\ndef f():\n    pass\n"
+    assert tvms.migrate_source(old + kernel.format(""), to="0.27") == new + kernel.format(
+        "(s_tir=True)"
+    )
+
+
+def test_a_function_with_unknown_values_is_edited_and_nothing_is_baked_in():
+    body = "X = make_buffer(N)\nx = X[N - 1]\nA[0:N] = X[0:N] * x"
+    assert (
+        edited(body, "0.19", "0.27", "rewritten unverified")
+        == "X = make_buffer(N)\nx: T.let = X[N - 1]\nA[0:N] = X[T.Ramp(0, 1, N)] * x"
+    )
+    assert (
+        edited("x: T.int32 = N\nA[x] = f", "0.27", "0.19", "rewritten unverified")
+        == "x: T.int32 = N\nA[x] = f"
+    )
+
+
+def test_what_edits_cannot_do_is_reprinted_with_its_comments():
+    result = migration(
+        text_of("# flat\nT.store(B.data, i, j)  # one", version="0.8"), "0.27", "0.8"
+    )
+    assert body_of(result.text) == "B_flat = B.view(256)\n# flat\nB_flat[i] = j  # one"
+    assert "was reprinted" in result.notes[0].message
+
+
+def test_a_definition_that_cannot_be_expressed_is_left_whole(tvms_cli, tmp_path):
+    stuck = '@T.prim_func\ndef stuck(A: T.Buffer((4,))):\n    with T.block():\n        T.realize(A[0:4], "")\n        A[0] = 0\n'
+    (path := tmp_path / "k.py").write_text(
+        text_of("x = i", version="0.19") + stuck + "tvm.tir.Schedule(main).get_block('b')\n"
+    )
+    status, _, err = tvms_cli("migrate", "--to", "0.27")
+    assert status == 2
+    assert "k.py:10:9: `stuck` is left as it is: TVM 0.27 cannot express `T.realize`" in err
+    assert "`tvm.tir.Schedule` is stale" in err and "`.get_block` is stale" in err
+    assert err.endswith("definitions: 1 verified, 0 rewritten unverified, 1 left\n")
+    assert stuck in path.read_text() and "x: T.let = i" in path.read_text()
+    # Once the cause is gone, a second run does the rest, and does not touch what is done.
+    path.write_text(path.read_text().replace('        T.realize(A[0:4], "")\n', ""))
+    assert tvms_cli("migrate", "--to", "0.27")[2].endswith(
+        "1 verified, 0 rewritten unverified, 0 left, 1 already current\n"
+    )
+
+
+def test_size_hints_are_dropped_only_on_request():
+    text = text_of("n = T.int32(is_size_var=True)\nX = T.match_buffer(a, (n,))", version="0.19")
+    with pytest.raises(tvms.ScriptError, match="--drop-size-hints"):
+        tvms.migrate_source(text, to="0.27")
+    assert "n = T.int32()\n" in tvms.migrate_source(text, to="0.27", drop_size_hints=True)
+
+
+def test_an_ill_formed_function_is_marked_and_no_allocation_is_invented():
+    result = migration(text_of("X = T.Buffer((4,))\nX[0] = f", version="0.12"), "0.27", "0.12")
+    assert "@T.prim_func(s_tir=True, check_well_formed=False)" in result.text
+    assert body_of(result.text) == "X = T.Buffer((4,))\nX[0] = f"
+    assert [note.code for note in result.notes] == ["ill-formed"]
+
+
+def spelling_table():
+    versions = [dialect(version) for version in ("0.10", "0.19", "0.24", "0.27")]
+    rows = [[each.spelling(meaning) for each in versions] for meaning in SPELLINGS]
+    cells = [" | ".join(f"`T.{name}`" if name else "" for name in row) for row in rows if any(row)]
+    return "\n".join(f"| {row} |" for row in cells)
+
+
+def trait_table():
+    def span(versions):
+        first, last = versions[0], versions[-1]
+        return (
+            f"0.{first} on"
+            if last == 27
+            else f"up to 0.{last}"
+            if first == 7
+            else f"0.{first} to 0.{last}"
+        )
+
+    return "\n".join(f"| {span(trait.versions)} | {trait.description} |" for trait in Trait)
+
+
+def test_the_guide_holds_the_dialect_tables():
+    guide = (ROOT / "docs" / "migrate.md").read_text()
+    assert lines(spelling_table()) in guide
+    assert lines(trait_table()) in guide

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+from scripts import ROOT, example, read
+
+import tvmscript_lite as tvms
+
+SOFTMAX = (ROOT / "examples" / "softmax.py").read_text()
+
+
+def messages(old, new, **options):
+    return [each.message for each in tvms.differences(old, new, **options)]
+
+
+def test_every_difference_is_shown_at_its_lines_across_versions(tvms_cli, tmp_path, golden_text):
+    new = tvms.migrate_source(SOFTMAX, to="0.27").replace("Peak", "Top")
+    new = new.replace("T.max(", "T.min(").replace('"tirx.noalias": True', '"fast": 1')
+    new = new.replace(
+        '    for r, c in T.grid(rows, columns):\n        with T.sblock("normalize',
+        '    Total[0] = 1.0\n    for r, c in T.grid(rows, 7):\n        with T.sblock("normalize',
+    )
+    (tmp_path / "old.py").write_text(SOFTMAX)
+    (tmp_path / "new.py").write_text(new)
+    status, out, err = tvms_cli("diff", "old.py", "new.py")
+    assert (status, out) == (1, golden_text)
+    found = json.loads(tvms_cli("diff", "old.py", "new.py", "--json")[1])
+    assert err == f"{len(found)} differences\n"
+    assert {"path": "new.py", "line": 18, "column": 23, "end_line": 18, "end_column": 48} in [
+        each["new"] for each in found
+    ]
+
+
+def test_one_script_in_two_versions_has_no_difference():
+    for version in "0.19", "0.24", "0.27":
+        assert (
+            messages(example("attention"), tvms.parse(example("attention").script(version))) == []
+        )
+
+
+def test_wrapped_attributes_are_passed_over_only_for_older_input():
+    wrapped = 'T.func_attr({"a": T.bool(True)})'
+    plain = read('T.func_attr({"a": True})')
+    assert messages(read(wrapped, version="0.19"), plain) == []
+    assert messages(read(wrapped), plain) == [
+        "function `main`, attributes, `a`: `T.bool(True)` became `True`"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "option"),
+    [
+        (
+            'T.func_attr({"a": 1})\nwith T.attr(0, "b", 1):\n    A[0] = f',
+            "A[0] = f",
+            "ignore_attrs",
+        ),
+        (
+            'for x in T.serial(4, annotations={"a": 1}):\n    A[x] = f',
+            "for x in range(4):\n    A[x] = f",
+            "ignore_attrs",
+        ),
+        (
+            "for x in range(4):\n    A[x + i] = f",
+            "for x in range(T.int64(4)):\n    A[x + i] = f",
+            "ignore_index_width",
+        ),
+    ],
+)
+def test_options(old, new, option):
+    assert messages(read(old), read(new))
+    assert messages(read(old), read(new), **{option: True}) == []
+    assert len(messages(read(old), read(new.replace("= f", "= 0")), **{option: True})) == 1
+
+
+def test_an_inserted_statement_does_not_shift_the_rest():
+    old, new = read("A[0] = f\nA[1] = f"), read("A[0] = f\nB[0, 0] = i\nA[1] = f")
+    assert messages(old, new) == ["function `main`, body: added store to `B`"]

@@ -1,0 +1,44 @@
+"""How nodes show themselves at a prompt and in a notebook."""
+
+import re
+
+from tvmscript_lite import ir
+from tvmscript_lite.printer.definitions import expression_text
+
+_WIDTH = 100
+
+
+def describe(node: ir.Node) -> str:
+    """One line that shows which node this is."""
+    text = _summary(node)
+    if len(text) > _WIDTH:
+        text = text[: _WIDTH - 3] + "..."
+    place = f"at {node.span}" if isinstance(node, ir.Stmt) and node.span else ""
+    return " ".join(filter(None, [type(node).__name__, text, place]))
+
+
+def notebook_forms(script: str) -> dict[str, str]:
+    """A script by MIME type. The notebook highlights a code block itself, in its own theme."""
+    fence = "```" + max(re.findall("`+", script), key=len, default="")
+    return {"text/plain": script, "text/markdown": f"{fence}python\n{script}\n{fence}"}
+
+
+def _summary(node: ir.Node) -> str:
+    match node:
+        case ir.PrimFunc():
+            return f"{node.name}({', '.join(map(_summary, node.params))})"
+        case ir.IRModule():
+            return f"{node.name}: {', '.join(node)}" if node.names else node.name
+        case ir.OpaqueFunction() | ir.Block():
+            return node.name
+        case ir.Buffer():
+            return f"{node.name}: {node.dtype}[{', '.join(map(expression_text, node.shape))}]"
+        case ir.Var():
+            return f"{node.name}: {node.dtype}"
+        case ir.For() | ir.Launch() | ir.Bind() | ir.Axis():
+            return node.var.name
+        case ir.Store() | ir.Allocate() | ir.Declare() | ir.Match():
+            return node.buffer.name
+        case ir.Stmt():
+            return ""
+    return expression_text(node)
