@@ -74,6 +74,7 @@ MISTAKES = [
     (block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(M[v, 0:7])", "for j in range(8):", " B[v] = M[v, j]"), "`M[..., 7]` is read when j = 7"),
     (block("i in range(2)", "v = T.axis.S(2, i)", "T.writes(B[v * 4 : v * 4 + 3])", "S = T.match_buffer(B[v * 4 : v * 4 + 4], (4,))", "S[3] = 0"), "`B[3]` is written"),
     (block("i in range(8)", "v = T.axis.S(8, i)", "B[0] += A[v]"), "accumulates over `v`"),
+    (block("i in range(8)", "v = T.axis.S(8, i)", "x: T.let = T.max(B[0], A[v])", "B[0] = x"), "accumulates over `v`"),
     ("for i in T.parallel(8):\n B[0] += A[i]", "iterations 0 and 1"),
     ("for i in T.parallel(2):\n for j in range(4):\n  B[i * 3 + j] = 0", "both write `B[3]`"),
     ("for i in T.parallel(7):\n B[i] = 0\n B[i + 1] = 1", "both write `B[1]`"),

@@ -119,10 +119,9 @@ def _holds(region: ir.Region, element: Sequence[ir.Expr]) -> ir.Expr:
 def bad_reductions(survey: Survey) -> Iterator[Diagnostic]:
     explained: set[ir.Block] = set()
     for accesses in survey.by_storage.values():
-        stores = [access for access in accesses if access.is_write]
-        updates = [store for store in stores if _accumulates(store.node)]
-        resets = _loops_around([store for store in stores if not _accumulates(store.node)])
-        for update in updates:
+        stores = {each: _accumulates(survey, each.node) for each in accesses if each.is_write}
+        resets = _loops_around([store for store in stores if not stores[store]])
+        for update in filter(stores.get, stores):
             if finding := _spatial_accumulation(survey, update, resets):
                 explained.update(_block_of(update))
                 yield finding
@@ -142,10 +141,13 @@ def _block_of(access: Access) -> list[ir.Block]:
     return [path.step] if path and type(path.step) is ir.Block else []
 
 
-def _accumulates(store: ir.Load | ir.Store) -> bool:
-    return type(store) is ir.Store and any(
+def _accumulates(survey: Survey, store: ir.Load | ir.Store) -> bool:
+    """Whether the value comes of the very element that it is stored to, perhaps through a let."""
+    assert type(store) is ir.Store
+    lets = [survey.values.get(var) for var in ir.find(store.value, ir.Var)]
+    return any(
         load.buffer is store.buffer and ir.identical(load.indices, store.indices)
-        for load in ir.find(store.value, ir.Load)
+        for load in ir.find((store.value, *lets), ir.Load)
     )
 
 
