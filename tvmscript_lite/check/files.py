@@ -140,5 +140,5 @@ def _mistakes(function: ir.PrimFunc) -> Iterator[Diagnostic]:
     yield from indices.bad_bindings(survey)
     yield from blocks.missing_regions(survey, function)
     yield from blocks.bad_reductions(survey)
-    yield from memory.parallel_writes(survey)
+    yield from memory.parallel_writes(survey, function)
     yield from memory.uninitialized_reads(survey)

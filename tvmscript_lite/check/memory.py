@@ -1,6 +1,7 @@
 """Memory that is written by two iterations at once, or read before it is written."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import product, takewhile
 
 from tvmscript_lite import ir
@@ -8,16 +9,20 @@ from tvmscript_lite.check.paths import Access, Guard, Loop, Path, Survey, all_of
 from tvmscript_lite.check.witness import find_witness
 from tvmscript_lite.diagnostics import Diagnostic
 from tvmscript_lite.ir import ops
+from tvmscript_lite.transform import accesses
+from tvmscript_lite.transform.dependence import Dependences
 
+_INLINED_LEVELS = 3  # Of axes and lets.
 _MOST_STORES = 4  # Of one buffer in one loop, that are compared with each other.
 
 # ---- Parallel loops
 
 
-def parallel_writes(survey: Survey) -> Iterator[Diagnostic]:
-    for storage, accesses in survey.by_storage.items():
+def parallel_writes(survey: Survey, function: ir.PrimFunc) -> Iterator[Diagnostic]:
+    dependences = cache(lambda: Dependences(function, disjoint=True))
+    for storage, uses in survey.by_storage.items():
         inside: dict[Path, list[Access]] = {}
-        for access in accesses:
+        for access in uses:
             path = access.path.parallel
             while path and path.outer:
                 inside.setdefault(path, []).append(access)
@@ -25,14 +30,30 @@ def parallel_writes(survey: Survey) -> Iterator[Diagnostic]:
         home = survey.homes.get(storage)
         for path, within_loop in inside.items():
             # TVM moves a block's buffer into the innermost loop that holds all of its uses.
-            sinks = storage in survey.block_buffers and len(within_loop) == len(accesses)
+            sinks = storage in survey.block_buffers and len(within_loop) == len(uses)
             if sinks or (home and home.depth >= path.depth):
                 continue
             stores = [each for each in within_loop if each.is_write and each.node.buffer is storage]
             for first, second in product(stores[:_MOST_STORES], repeat=2):
+                if _are_apart(survey, dependences(), path, [first, second]):
+                    continue
                 if finding := _collision(survey, path, first, second):
                     yield finding
                     break
+
+
+def _are_apart(survey: Survey, proofs: Dependences, parallel: Path, stores: list[Access]) -> bool:
+    """Whether an element tells the iteration that writes it. A proof spares a fruitless search."""
+    loop = parallel.step
+    assert type(loop) is Loop and parallel.outer is not None
+    indices = tuple([store.node.indices for store in stores])
+    for _ in range(_INLINED_LEVELS):
+        indices = ir.substitute(indices, survey.values)
+    outer = {each.step.var for each in parallel.outer.outwards() if type(each.step) is Loop}
+    varying: set[ir.Symbol] = {var for var in ir.find(indices, ir.Var) if var in survey.bounds}
+    found = [accesses.Access(stores[0].node.buffer, each, True, ()) for each in indices]
+    header = ir.For(loop.min, loop.extent, loop.var, ir.sequence([]))
+    return proofs.determines(found, header, varying - outer)
 
 
 def _collision(survey: Survey, parallel: Path, first: Access, second: Access) -> Diagnostic | None:
