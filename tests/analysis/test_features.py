@@ -164,6 +164,11 @@ def test_an_auto_copy_is_counted_as_written_with_a_warning():
         assert raw(func).labels == ("B",)
 
 
+def test_a_comparison_absorbs_its_negation():
+    func = kernel("A:8 B:8:bool", block("b", "i:8", "B[i] = not (A[i] < 0.0 or B[i])"))
+    assert pick(raw(func).row("B"), "bool_op int_cmp") == [16, 8]
+
+
 def test_a_weight_relayout_is_left_out():
     copy = 'T.sblock_attr({"meta_schedule.layout_rewrite_preproc": True})\nP[j, i] = W[i, j]'
     body = "P = T.sblock_alloc_buffer((4, 8))\n" + block("pack", "i:8 j:4", copy)
@@ -284,6 +289,17 @@ def test_launches_attributes_and_allocations():
     assert table.labels == ("A", "Unused")
     assert pick(table.row("A"), names) == [1, 4, 8, 6, 16, 128]
     assert pick(table.row("Unused"), "alloc_size alloc_prod alloc_outer_prod") == [24, 24, 4]
+
+
+def test_a_launch_spelled_as_an_attribute():
+    body = """
+    t = T.int32()
+    with T.attr(T.iter_var(t, None, "ThreadIndex", "threadIdx.y"), "thread_extent", 8):
+        A[t] += 1.0
+    """
+    func = kernel("A:8", body)
+    for table in ansor(func), raw(func, gpu=True):
+        assert pick(table.row("A"), "threadIdx_y_len float_addsub") == [8, 8]
 
 
 def test_views_of_one_memory_merge():

@@ -1,5 +1,6 @@
 """Counts that depend on a kernel's sizes, as polynomials in those sizes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from tvmscript_lite.arith.simplify import Simplifier, simplify
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.ir import ops
 from tvmscript_lite.printer import expression_text
+
+_TYPED_LITERAL = re.compile(r"T\.u?int\d+\((-?\d+)\)")
 
 
 @dataclass(frozen=True, order=True)
@@ -109,7 +112,7 @@ def _term_count(term: ir.Expr) -> Count:
             return count_of(a) * count_of(b)
         case ir.Cast(_, value) if value.dtype.is_integer:
             return count_of(value)
-    text = expression_text(term)
+    text = _TYPED_LITERAL.sub(r"\1", expression_text(term))
     is_infix = type(term) is ir.Binary and term.op not in ("Min", "Max")
     return Formula((((_Factor(f"({text})" if is_infix else text, term),), 1),))
 

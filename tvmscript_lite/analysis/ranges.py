@@ -4,15 +4,18 @@ from math import inf
 
 from tvmscript_lite import ir
 from tvmscript_lite.analysis.formula import Count, count_of
+from tvmscript_lite.analysis.stages import is_small
 from tvmscript_lite.arith.bounds import UNBOUNDED, Bounds, constant_bounds
 from tvmscript_lite.arith.intervals import Interval, loop_domain, relax, relax_interval
 from tvmscript_lite.arith.simplify import simplify
 from tvmscript_lite.ir import ops
+from tvmscript_lite.limits import deep
 
 
 class Ranges:
     """`known` has numeric bounds, and `domains` intervals that mention only sizes."""
 
+    @deep
     def __init__(self, func: ir.PrimFunc) -> None:
         self.known: dict[ir.Var, Bounds] = {}
         self.domains: dict[ir.Var, Interval | None] = {}
@@ -45,7 +48,9 @@ class Ranges:
     def _define(self, var: ir.Var, interval: Interval | None) -> None:
         self.known[var] = self.bounds(interval) if interval else UNBOUNDED
         relaxed = relax_interval(interval, self.domains)
-        self.domains[var] = relaxed and Interval(simplify(relaxed.low), simplify(relaxed.high))
+        self.domains[var] = None
+        if relaxed and is_small(tuple(relaxed)):
+            self.domains[var] = Interval(simplify(relaxed.low), simplify(relaxed.high))
 
     def _define_axis(self, axis: ir.Axis) -> None:
         # Tiles may overshoot the axis's domain, and a loop may cover only a part of it.

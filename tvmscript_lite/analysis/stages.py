@@ -6,7 +6,7 @@ statements between loops.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from types import UnionType
 from typing import NamedTuple, TypeAlias
 
@@ -18,8 +18,10 @@ from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.views import viewed
 from tvmscript_lite.limits import deep
 from tvmscript_lite.source import Span
+from tvmscript_lite.transform.unify_threads import attributes_to_launches
 
 Enclosing: TypeAlias = ir.For | ir.Launch | ir.Block
+_LARGEST_INLINED = 200  # In nodes.
 
 
 def the_function(script: ir.Script) -> ir.PrimFunc:
@@ -130,7 +132,7 @@ class Outline:
 
     @deep
     def __init__(self, func: ir.PrimFunc) -> None:
-        self.func = func
+        self.func = func = attributes_to_launches(func)
         self.stages: list[Stage] = []
         self.sites: dict[str, Site] = {}
         self._names: set[str] = set()
@@ -210,7 +212,8 @@ class Outline:
                 case ir.For(start, extent, var):
                     inner[var] = by_range.setdefault(ir.identity_key((start, extent)), var)
                 case ir.Bind(value, var) if var.dtype.is_integer:
-                    self._lets[var] = simplify(ir.substitute(value, self._lets))
+                    if is_small(value := ir.substitute(value, self._lets)):
+                        self._lets[var] = simplify(value)
                 case ir.Load(buffer, indices) | ir.Store(buffer, _, indices):
                     one = ir.IntImm(1, ir.INT32)
                     points = [ir.Range(i, one) for i in ir.substitute(indices, self._lets)]
@@ -251,6 +254,11 @@ def operations(root: Sequence[ir.Node]) -> Iterator[ir.Node]:
         if type(node) is not ir.Buffer:
             yield node
             stack += ir.children(node)[::-1]
+
+
+def is_small(value: object) -> bool:
+    """Whether to put it in place of a name. A chain of bindings may double at each link."""
+    return next(islice(ir.walk(value), _LARGEST_INLINED, None), None) is None
 
 
 def _inner_statements(stmt: ir.Stmt) -> list[ir.Stmt]:

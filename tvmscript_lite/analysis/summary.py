@@ -10,6 +10,7 @@ from tvmscript_lite.analysis.stages import Access, Outline, Stage, memory_of, th
 from tvmscript_lite.analysis.traffic import total_bytes
 from tvmscript_lite.analysis.work import Counting, FlopCount, count_work
 from tvmscript_lite.diagnostics import counted
+from tvmscript_lite.limits import deep
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,11 @@ class Summary:
     fused: Cost
 
 
+@deep
 def summarize(script: ir.Script, *, counting: Counting = "executed") -> Summary:
     """All that `tvms analyze` shows of one function. For `counting`, see `flops`."""
-    func = the_function(script)
-    outline, ranges = Outline(func), Ranges(func)
+    outline = Outline(the_function(script))
+    func, ranges = outline.func, Ranges(outline.func)
     dataflow, work = Dataflow(outline), count_work(outline, ranges, counting)
     by_stage = work.by_stage
     costs: dict[str, Cost] = {}

@@ -54,8 +54,8 @@ def flops(script: ir.Script, *, counting: Counting = "tvm") -> Count:
 
 def flop_breakdown(script: ir.Script, *, counting: Counting = "tvm") -> FlopCount:
     """`flops`, for each stage and dtype of one function."""
-    func = the_function(script)
-    return count_work(Outline(func), Ranges(func), counting)
+    outline = Outline(the_function(script))
+    return count_work(outline, Ranges(outline.func), counting)
 
 
 @deep

@@ -139,7 +139,7 @@ def _remainders(a: Interval, divisor: ir.Expr) -> Interval | None:
     return Interval(ops.const(0, divisor.dtype), ops.sub(divisor, 1))
 
 
-_NEGATION = {"LT": "GE", "LE": "GT", "GT": "LE", "GE": "LT", "EQ": "NE", "NE": "EQ"}
+NEGATION = {"LT": "GE", "LE": "GT", "GT": "LE", "GE": "LT", "EQ": "NE", "NE": "EQ"}
 # `a op b` as differences that are not negative: the sign of `a - b`, and what is added to it.
 _AT_LEAST_ZERO = {
     "GE": [(1, 0)],
@@ -162,8 +162,8 @@ def facts(condition: ir.Expr, holds: bool = True) -> Iterator[ir.Expr]:
                 pending.append((inner, truth))
             case ir.Binary(op, a, b), truth if op == ("And" if truth else "Or"):
                 pending += [(b, truth), (a, truth)]
-            case ir.Binary(op, a, b), truth if op in _NEGATION and a.dtype in (ir.INT32, ir.INT64):
-                for sign, offset in _AT_LEAST_ZERO[op if truth else _NEGATION[op]]:
+            case ir.Binary(op, a, b), truth if op in NEGATION and a.dtype in (ir.INT32, ir.INT64):
+                for sign, offset in _AT_LEAST_ZERO[op if truth else NEGATION[op]]:
                     yield ops.add(ops.sub(a, b) if sign > 0 else ops.sub(b, a), offset)
 
 

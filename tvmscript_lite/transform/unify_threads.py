@@ -6,7 +6,7 @@ from tvmscript_lite.diagnostics import error
 from tvmscript_lite.ir import ops
 from tvmscript_lite.limits import deep
 from tvmscript_lite.printer import expression_text
-from tvmscript_lite.transform.statements import map_statements
+from tvmscript_lite.transform.statements import map_statements, rewrite_statements
 
 
 @deep
@@ -50,6 +50,21 @@ class _Kernel:
                 )
                 raise error(message, loop.span, code="thread")
         return _annotated(self._unwrapped(loop.body), loop)
+
+
+def attributes_to_launches(func: ir.PrimFunc) -> ir.PrimFunc:
+    """A launch may also be spelled as an attribute of a `T.iter_var`."""
+
+    def change(stmt: ir.Stmt) -> ir.Stmt:
+        match stmt:
+            case ir.Attr(ir.IterVar(var, thread=thread), "thread_extent", extent, body):
+                return ir.Launch(thread or var.name, extent, var, body, span=stmt.span)
+            case ir.Attr(ir.IterVar(var, thread=thread), "virtual_thread", extent, body):
+                tag = thread if thread.startswith("vthread") else "vthread"
+                return ir.Launch(tag, extent, var, body, span=stmt.span)
+        return stmt
+
+    return rewrite_statements(func, change)
 
 
 def as_loop(launch: ir.Launch) -> ir.For:

@@ -18,13 +18,14 @@ from tvmscript_lite.transform.opaque_blocks import drop_regions, make_opaque
 from tvmscript_lite.transform.place_allocations import place_allocations
 from tvmscript_lite.transform.simplify import inline_indices, simplify
 from tvmscript_lite.transform.statements import rewrite_statements
-from tvmscript_lite.transform.unify_threads import unify_threads
+from tvmscript_lite.transform.unify_threads import attributes_to_launches, unify_threads
 
 _RELAYOUT = "meta_schedule.layout_rewrite_preproc"
 _NOTHING = ir.sequence([])
 
 
 def lower(func: ir.PrimFunc, options: FeatureOptions) -> ir.PrimFunc:
+    func = attributes_to_launches(func)
     if not options.rules.lowers:
         # auto_scheduler knows no blocks. This changes nothing in the functions that it does know.
         return lower_matches(make_opaque(drop_regions(lower_init(func))))

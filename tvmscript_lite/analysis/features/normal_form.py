@@ -4,6 +4,7 @@ from math import gcd
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.bounds import INDEX_TYPES
+from tvmscript_lite.arith.intervals import NEGATION
 from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.arith.variables import variable_bounds
 from tvmscript_lite.ir import ops
@@ -20,6 +21,8 @@ def as_tvm_counts(func: ir.PrimFunc) -> ir.PrimFunc:
                 return _merged(node)
             case ir.Binary("LT", a, ir.IntImm()) if a.dtype in INDEX_TYPES:
                 return _in_whole_tiles(node, simplifier)
+            case ir.Unary("Not", a):
+                return _negated(a)
         return None
 
     def change(stmt: ir.Stmt) -> ir.Stmt:
@@ -42,6 +45,18 @@ def _merged(call: ir.Call) -> ir.Expr | None:
             if isinstance(last, ir.IntImm | ir.FloatImm) and ir.identical(other, last):
                 return call.replace(args=(ops.binary("And", outer, inner), value, last))
     return None
+
+
+def _negated(test: ir.Expr) -> ir.Expr:
+    """`not` moves inwards until a comparison absorbs it. NaN makes no difference to a count."""
+    match test:
+        case ir.Binary("And" | "Or" as op, a, b):
+            return test.replace(op="Or" if op == "And" else "And", a=_negated(a), b=_negated(b))
+        case ir.Binary(op) if op in NEGATION:
+            return test.replace(op=NEGATION[op])
+        case ir.Unary("Not", a):
+            return a
+    return ops.unary("Not", test)
 
 
 def _in_whole_tiles(test: ir.Binary, simplifier: Simplifier) -> ir.Expr | None:
