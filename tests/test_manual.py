@@ -1,6 +1,5 @@
 """The commands and the code in the README and the docs do what the pages say."""
 
-import doctest
 import re
 import shlex
 import shutil
@@ -10,8 +9,8 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The examples on this page are faulty kernels, which the tests of `check` go through.
-RUN_PAGES = [page for page in PAGES if page.name != "check.md"]
+TESTED_WITH_THEIR_TOPIC = {"analyze.md", "check.md", "features.md", "tensorize.md"}
+RUN_PAGES = [page for page in PAGES if page.name not in TESTED_WITH_THEIR_TOPIC]
 FENCE = re.compile(r"^(<!-- not run -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -23,6 +22,12 @@ def blocks(page, language):
 def pages_with(language):
     pages = [page for page in RUN_PAGES if blocks(page, language)]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def shows(shown, output):
+    """A line of `...` stands for any lines."""
+    parts = [re.escape(part) for part in shown.split("...\n")]
+    return re.fullmatch(".*".join(parts), output, re.DOTALL)
 
 
 @pytest.fixture
@@ -40,15 +45,13 @@ def test_the_code_runs(page, beside_examples):
 
 @pages_with("console")
 def test_the_commands_print_what_is_shown(page, beside_examples, tvms_cli):
-    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     for text in blocks(page, "console"):
         for command, shown in re.findall(r"^\$ tvms (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
             status, out, err = tvms_cli(*shlex.split(command, comments=True))
             assert status in ((0, 1) if shown else (0,)), (command, err)
-            matches = [
-                doctest.OutputChecker().check_output(shown, got, flags) for got in (out, out + err)
-            ]
-            assert not shown or any(matches), f"tvms {command}\n{out}{err}"
+            assert not shown or shows(shown, out) or shows(shown, out + err), (
+                f"tvms {command}\n{out}{err}"
+            )
 
 
 def test_the_opening_command_does_the_main_job(beside_examples, tvms_cli):

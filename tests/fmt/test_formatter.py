@@ -180,3 +180,8 @@ def test_a_faulty_layout_is_never_returned(damage, reason, monkeypatch):
     monkeypatch.setattr(formatter, "lay_out", faulty)
     with pytest.raises(tvms.ScriptError, match=reason):
         tvms.format_source(text_of(lines("A[(i + 1) * 2]=0  # note")))
+
+
+def test_a_comment_on_a_declaration_that_joins_the_signature_stays_in_the_body():
+    text = text_of("# the input\nX = T.match_buffer(x, (4,))\nX[0] = 1", params="x: T.handle")
+    assert body_of(tvms.format_source(text, canonical=True)) == "# the input\nX[0] = T.float32(1.0)"

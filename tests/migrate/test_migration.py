@@ -5,7 +5,7 @@ import tvmscript_lite as tvms
 from tvmscript_lite.dialects import dialect
 from tvmscript_lite.dialects.tables import SPELLINGS, Trait
 from tvmscript_lite.frontend.scripts import ScriptFile
-from tvmscript_lite.migrate import migrate_file
+from tvmscript_lite.migrate.migrator import UNVERIFIED, migrate_file
 from tvmscript_lite.source import Source
 
 
@@ -265,3 +265,26 @@ def test_the_guide_holds_the_dialect_tables():
     guide = (ROOT / "docs" / "migrate.md").read_text()
     assert lines(spelling_table()) in guide
     assert lines(trait_table()) in guide
+
+
+@pytest.mark.parametrize(
+    "value", ["A.data", "T.address_of(A[0])", 'T.tvm_stack_alloca("shape", 3)']
+)
+def test_a_plain_handle_casts_a_typed_pointer(value):
+    expected = f"raw: T.let[T.handle] = T.reinterpret(T.handle().ty, {value})"
+    assert edited(f"raw: T.handle = {value}", "0.19", "0.27") == expected
+    unknown = edited(f"raw: T.handle = {value}\nA[0] = HOST", "0.19", "0.27", UNVERIFIED)
+    assert unknown.startswith(expected)
+    old = tvms.parse(text_of(f"raw: T.handle = {value}", version="0.19"))
+    assert body_of(old.script()).startswith(f"raw: T.handle = {value}")
+
+
+def test_a_block_that_uses_an_outer_loop_variable_is_marked():
+    body = """
+        for x, y in T.grid(4, 4):
+            with T.block("b"):
+                v = T.axis.spatial(4, x)
+                B[v, y] = 0
+    """
+    result = migration(text_of(body, version="0.12"), "0.27", "0.12")
+    assert "@T.prim_func(s_tir=True, check_well_formed=False)" in result.text

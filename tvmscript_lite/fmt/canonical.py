@@ -15,6 +15,7 @@ from tvmscript_lite.printer.definitions import DefinitionPrinter
 from tvmscript_lite.source import Edit, Source, Span
 from tvmscript_lite.syntax import tree
 
+_HEADER = re.compile(r"\s*(def |class |@)")
 _PRINTERS_OWN = re.compile(r'# with \w+\.s?block\("root"\):?')
 
 
@@ -129,7 +130,7 @@ def _carried(found: Found, old: ir.Script, twin: Found, new: ir.Script) -> Itera
         owner = headers[max(0, bisect_left(headers, (note.start, 0)) - 1)]
         is_within = is_trailing or note.start < owner[1]
         index = bisect_left(starts, (owner[0] if is_within else note.start, 0))
-        target = starts[min(index, len(starts) - 1)][1]
+        origin, target = starts[min(index, len(starts) - 1)]
         if not is_comment and (body := _documented_body(note, found, twin)) is not None:
             target = body
         start, end = printed.line_around(target)
@@ -141,8 +142,11 @@ def _carried(found: Found, old: ir.Script, twin: Found, new: ir.Script) -> Itera
         elif index == len(starts) and is_comment:
             yield Edit(len(printed.text), len(printed.text), f"\n{margin}{note.text}")
         else:
-            if line.lstrip().startswith(("def ", "class ")) and not is_within:
-                start = printed.line_around(start - 1)[0]
+            if _HEADER.match(line) and not is_within:
+                if _HEADER.match(source.text, source.line_around(origin)[0]):
+                    start = printed.line_around(start - 1)[0]
+                else:  # It stood above a declaration that has moved into the signature.
+                    start, margin = end + 1, f"{margin}    "
             kept = note.text if is_comment else note.text.replace("\n", "\n\0")
             yield Edit(start, start, f"{margin}{kept}\n")
 

@@ -19,6 +19,7 @@ _DECLARING = frozenset(
     """var Var SizeVar handle TensorMap env_thread launch_thread meta_var allocate allocate_const
     bind comm_reducer index_map iter_var target Range""".split()  # noqa: SIM905
 )
+_TYPED_POINTERS = ("address_of", "tvm_access_ptr", "tvm_stack_alloca")
 
 
 class BindingEditor(BufferEditor):
@@ -220,9 +221,11 @@ class BindingEditor(BufferEditor):
         indexed = annotation if type(annotation) is tree.Subscript else None
         kind = self.words.meaning(indexed.value if indexed else annotation)
         value = self.text(node.value) if node.value else ""
-        is_pointer = kind == "handle" and type(annotation) is not tree.Name
-        if is_pointer and node.value and self.gains(Trait.POINTER_TYPE_OBJECTS):
-            value = self._retyped(node.value, f"{self.text(annotation)}.ty")
+        if kind == "handle" and node.value and self.gains(Trait.POINTER_TYPE_OBJECTS):
+            if type(annotation) is not tree.Name:
+                value = self._retyped(node.value, f"{self.text(annotation)}.ty")
+            elif self._is_typed_pointer(node, node.value):
+                value = self._retyped(node.value, f"{self.text(annotation)}().ty")
         given: dict[tree.Node, str] = {
             target: target.text,
             node.value or target: value or target.text,
@@ -246,6 +249,14 @@ class BindingEditor(BufferEditor):
             given[annotation] = f"{self.prefix}.let[{self.text(annotation)}]"
         self.define(target)
         return self.spliced(node, given)
+
+    def _is_typed_pointer(self, let: tree.AnnAssign, value: tree.Expr) -> bool:
+        """Whether the value of a plain handle points at something, which must now be cast away."""
+        meaning = self.words.meaning(value)
+        if read := self.read_as(let, ir.Bind):
+            is_cast = type(read.value) is ir.Call and read.value.op == "reinterpret"
+            return is_cast and meaning != "reinterpret"
+        return flat(value).endswith(".data") or meaning in _TYPED_POINTERS
 
     def _retyped(self, value: tree.Expr, dtype: str) -> str:
         """A pointer as the type that its let states, which the value must now have itself."""

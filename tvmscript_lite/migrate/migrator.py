@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tvmscript_lite import ir
+from tvmscript_lite.check.scopes import scope_errors
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, error
 from tvmscript_lite.dialects import Dialect, Trait, writable
 from tvmscript_lite.documents import source_for
@@ -101,7 +102,7 @@ def migrate_file(file: ScriptFile, to: str, drop_size_hints: bool = False) -> Mi
                 cause._replace(message=f"`{job.found.name}` was reprinted: {cause.message}")
             )
         if job.is_unchecked and not job.failure:
-            message = f"`{job.found.name}` uses something that nothing defines"
+            message = f"`{job.found.name}` uses something where it is not defined"
             hint = "it is marked `check_well_formed=False`, so that it still loads"
             notes.append(Diagnostic(message, _header(job.found), hint, "ill-formed"))
     errors = [
@@ -145,7 +146,9 @@ def _start(file: ScriptFile, found: Found, target: Dialect, drops_size_hints: bo
                 job.script = ir.rewrite(job.script, _without_size_hint)
             printer = DefinitionPrinter(target)
             printer.definition(job.script)  # It refuses whatever the target cannot express.
-            job.is_unchecked = printer.is_ill_formed and editor.gains(Trait.OPTIONAL_CHECKS)
+            job.is_unchecked = editor.gains(Trait.OPTIONAL_CHECKS) and (
+                printer.is_ill_formed or any(map(scope_errors, ir.find(job.script, ir.PrimFunc)))
+            )
         text = editor.edited(job.is_unchecked)
         if text != file.source.text[node.start : node.end]:
             job.edit = Edit(node.start, node.end, text)

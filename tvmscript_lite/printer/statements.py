@@ -89,7 +89,7 @@ class StatementPrinter(BufferPrinter):
         """Where all handles are alike, a let's annotation alone retypes a pointer."""
         match node.value:
             case ir.Call("reinterpret", (ir.Expr() as inner,)) if inner.dtype.kind == "handle":
-                is_implied = node.var.dtype.pointee and not intrinsics.states_type(inner)
+                is_implied = node.var.dtype is not inner.dtype and not intrinsics.states_type(inner)
                 if is_implied and not self.has(Trait.POINTER_TYPE_OBJECTS):
                     return inner
         return node.value

@@ -162,7 +162,7 @@ def let_value(value: Any, dtype: ir.DType | None) -> ir.Expr:
     # Older TVM has only one type of handle, so its calls cannot state the pointer's.
     if intrinsics.states_type(expr):
         return expr.replace(dtype=dtype)
-    return intrinsics.call("reinterpret", expr, dtype=dtype) if dtype.pointee else expr
+    return intrinsics.call("reinterpret", expr, dtype=dtype)
 
 
 @builtin("bind")
