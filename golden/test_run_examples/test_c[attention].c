@@ -20,6 +20,22 @@ typedef struct { const char *what; int64_t index, extent; } tvms_fault;
 
 static inline float tvms_maximum_float32(float a, float b) { return isnan(a) ? a : a > b ? a : b; }
 
+static inline uint32_t tvms_bits_float32(float x) { return (union { float value; uint32_t bits; }){x}.bits; }
+
+static inline float tvms_value_float32(uint32_t x) { return (union { uint32_t bits; float value; }){x}.value; }
+
+static inline float tvms_exp_float32(float x) { /* 2^n e^r, with r small enough for a short series. */
+    x = x > 89.0f ? 89.0f : x;
+    x = x < -104.0f ? -104.0f : x;
+    float shifted = x * 1.442695f + 0x1.8p23f, n = shifted - 0x1.8p23f;
+    float r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f, s = r * r;
+    float rest = 1.0f / 2 + r * (1.0f / 6) + s * (1.0f / 24 + r * (1.0f / 120)
+        + s * (1.0f / 720 + r * (1.0f / 5040)));
+    uint32_t both = tvms_bits_float32(shifted) - 0x4b400000 + 254, half = both >> 1;
+    return (1.0f + (r + s * rest)) * tvms_value_float32(half << 23)
+        * tvms_value_float32((both - half) << 23);
+}
+
 int attention(const float *Q, const float *K, const float *V, float *Out, tvms_fault *fault) {
     (void)fault;
     for (int32_t h = 0; h < 2; h++) {
@@ -41,17 +57,18 @@ int attention(const float *Q, const float *K, const float *V, float *Out, tvms_f
                     score_acc = score_acc + Q[h * 512 + q * 32 + d] * K[h * 512 + k * 32 + d] * 0.17677669f;
                 }
                 score = score_acc;
-                const float shrink = expf(peak - tvms_maximum_float32(peak, score));
+                const float shrink = tvms_exp_float32(peak - tvms_maximum_float32(peak, score));
                 peak = tvms_maximum_float32(peak, score);
-                const float weight = expf(score - peak);
+                const float weight = tvms_exp_float32(score - peak);
                 total = total * shrink + weight;
                 for (int32_t d = 0; d < 32; d++) {
                     Out[h * 512 + q * 32 + d] = Out[h * 512 + q * 32 + d] * shrink + weight * V[h * 512 + k * 32 + d];
                 }
             }
+            const float same = total;
             TVMS_OMP(omp simd)
             for (int32_t d = 0; d < 32; d++) {
-                Out[h * 512 + q * 32 + d] = Out[h * 512 + q * 32 + d] / total;
+                Out[h * 512 + q * 32 + d] = Out[h * 512 + q * 32 + d] / same;
             }
         }
     }

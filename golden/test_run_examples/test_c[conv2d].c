@@ -33,9 +33,16 @@ int conv2d(const float *restrict Image, const float *restrict Weight, float *res
     _Alignas(64) float Padded[2048];
     for (int32_t y = 0; y < 16; y++) {
         for (int32_t x = 0; x < 16; x++) {
-            TVMS_OMP(omp simd)
-            for (int32_t c = 0; c < 8; c++) {
-                Padded[y * 128 + x * 8 + c] = 1 <= y && y < 15 && (1 <= x && x < 15) ? Image[y * 112 + x * 8 + c - 120] : 0.0f;
+            if (1 <= y && y < 15 && (1 <= x && x < 15)) {
+                TVMS_OMP(omp simd)
+                for (int32_t c = 0; c < 8; c++) {
+                    Padded[y * 128 + x * 8 + c] = Image[y * 112 + x * 8 + c - 120];
+                }
+            } else {
+                TVMS_OMP(omp simd)
+                for (int32_t c = 0; c < 8; c++) {
+                    Padded[y * 128 + x * 8 + c] = 0.0f;
+                }
             }
         }
     }
@@ -56,9 +63,10 @@ int conv2d(const float *restrict Image, const float *restrict Weight, float *res
                     for (int32_t c = 0; c < 8; c++) {
                         TVMS_UNROLL(5)
                         for (int32_t x = 0; x < 5; x++) {
+                            const float same = Padded[y * 128 + dy * 128 + x_tile * 40 + x * 8 + dx * 8 + c];
                             TVMS_OMP(omp simd)
                             for (int32_t f = 0; f < 16; f++) {
-                                Out_acc[x * 16 + f] = Out_acc[x * 16 + f] + Padded[y * 128 + dy * 128 + x_tile * 40 + x * 8 + dx * 8 + c] * Weight[dy * 384 + dx * 128 + c * 16 + f];
+                                Out_acc[x * 16 + f] = Out_acc[x * 16 + f] + same * Weight[dy * 384 + dx * 128 + c * 16 + f];
                             }
                         }
                     }
@@ -85,9 +93,10 @@ int conv2d(const float *restrict Image, const float *restrict Weight, float *res
                     for (int32_t c = 0; c < 8; c++) {
                         TVMS_UNROLL(4)
                         for (int32_t x = 0; x < 4; x++) {
+                            const float same = Padded[y * 128 + dy * 128 + x_tile * 40 + x * 8 + dx * 8 + c];
                             TVMS_OMP(omp simd)
                             for (int32_t f = 0; f < 16; f++) {
-                                Out_acc[x * 16 + f] = Out_acc[x * 16 + f] + Padded[y * 128 + dy * 128 + x_tile * 40 + x * 8 + dx * 8 + c] * Weight[dy * 384 + dx * 128 + c * 16 + f];
+                                Out_acc[x * 16 + f] = Out_acc[x * 16 + f] + same * Weight[dy * 384 + dx * 128 + c * 16 + f];
                             }
                         }
                     }

@@ -43,64 +43,34 @@ int gpu_matmul(const float *restrict A, const float *restrict B, float *restrict
                     B_shared[ty * 16 + tx] = B[step * 1024 + ty * 64 + bx * 16 + tx];
                 }
             }
-            for (int32_t ty_tile = 0; ty_tile < 3; ty_tile++) {
-                if (16 - ty_tile * 6 >= 6) {
-                    _Alignas(64) float C_acc[96];
-                    TVMS_UNROLL(6)
-                    for (int32_t ty = 0; ty < 6; ty++) {
-                        TVMS_OMP(omp simd)
-                        for (int32_t tx = 0; tx < 16; tx++) {
-                            C_acc[ty * 16 + tx] = C[by * 1024 + ty_tile * 384 + ty * 64 + bx * 16 + tx];
-                            if (step * 16 == 0) {
-                                C_acc[ty * 16 + tx] = 0.0f;
-                            }
+            for (int32_t ty_tile = 0; ty_tile < 4; ty_tile++) {
+                _Alignas(64) float C_acc[64];
+                TVMS_UNROLL(4)
+                for (int32_t ty = 0; ty < 4; ty++) {
+                    TVMS_OMP(omp simd)
+                    for (int32_t tx = 0; tx < 16; tx++) {
+                        C_acc[ty * 16 + tx] = C[by * 1024 + ty_tile * 256 + ty * 64 + bx * 16 + tx];
+                        if (step * 16 == 0) {
+                            C_acc[ty * 16 + tx] = 0.0f;
                         }
                     }
-                    TVMS_UNROLL(16)
-                    for (int32_t k = 0; k < 16; k++) {
-                        TVMS_UNROLL(4)
-                        for (int32_t ty = 0; ty < 6; ty++) {
-                            TVMS_OMP(omp simd)
-                            for (int32_t tx = 0; tx < 16; tx++) {
-                                C_acc[ty * 16 + tx] = C_acc[ty * 16 + tx] + A_shared[ty_tile * 96 + ty * 16 + k] * B_shared[k * 16 + tx];
-                            }
-                        }
-                    }
-                    TVMS_UNROLL(6)
-                    for (int32_t ty = 0; ty < 6; ty++) {
-                        TVMS_OMP(omp simd)
-                        for (int32_t tx = 0; tx < 16; tx++) {
-                            C[by * 1024 + ty_tile * 384 + ty * 64 + bx * 16 + tx] = C_acc[ty * 16 + tx];
-                        }
-                    }
-                } else {
-                    _Alignas(64) float C_acc[96];
+                }
+                TVMS_UNROLL(16)
+                for (int32_t k = 0; k < 16; k++) {
                     TVMS_UNROLL(4)
                     for (int32_t ty = 0; ty < 4; ty++) {
+                        const float same = A_shared[ty_tile * 64 + ty * 16 + k];
                         TVMS_OMP(omp simd)
                         for (int32_t tx = 0; tx < 16; tx++) {
-                            C_acc[ty * 16 + tx] = C[by * 1024 + ty_tile * 384 + ty * 64 + bx * 16 + tx];
-                            if (step * 16 == 0) {
-                                C_acc[ty * 16 + tx] = 0.0f;
-                            }
+                            C_acc[ty * 16 + tx] = C_acc[ty * 16 + tx] + same * B_shared[k * 16 + tx];
                         }
                     }
-                    TVMS_UNROLL(16)
-                    for (int32_t k = 0; k < 16; k++) {
-                        TVMS_UNROLL(4)
-                        for (int32_t ty = 0; ty < 4; ty++) {
-                            TVMS_OMP(omp simd)
-                            for (int32_t tx = 0; tx < 16; tx++) {
-                                C_acc[ty * 16 + tx] = C_acc[ty * 16 + tx] + A_shared[ty_tile * 96 + ty * 16 + k] * B_shared[k * 16 + tx];
-                            }
-                        }
-                    }
-                    TVMS_UNROLL(4)
-                    for (int32_t ty = 0; ty < 4; ty++) {
-                        TVMS_OMP(omp simd)
-                        for (int32_t tx = 0; tx < 16; tx++) {
-                            C[by * 1024 + ty_tile * 384 + ty * 64 + bx * 16 + tx] = C_acc[ty * 16 + tx];
-                        }
+                }
+                TVMS_UNROLL(4)
+                for (int32_t ty = 0; ty < 4; ty++) {
+                    TVMS_OMP(omp simd)
+                    for (int32_t tx = 0; tx < 16; tx++) {
+                        C[by * 1024 + ty_tile * 256 + ty * 64 + bx * 16 + tx] = C_acc[ty * 16 + tx];
                     }
                 }
             }

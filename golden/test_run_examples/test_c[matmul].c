@@ -70,9 +70,10 @@ int matmul(const float *restrict A, const float *restrict B, float *restrict C, 
                         for (int64_t r = 0; r < k; r++) {
                             TVMS_UNROLL(3)
                             for (int32_t i = 0; i < 3; i++) {
+                                const float same = A[(i_tile * 3 + i) * k + r];
                                 TVMS_OMP(omp simd)
                                 for (int32_t j = 0; j < 32; j++) {
-                                    C_acc[i * 32 + j] = C_acc[i * 32 + j] + A[(i_tile * 3 + i) * k + r] * B_packed[j_tile * k * 32 + r * 32 + j];
+                                    C_acc[i * 32 + j] = C_acc[i * 32 + j] + same * B_packed[j_tile * k * 32 + r * 32 + j];
                                 }
                             }
                         }
@@ -95,9 +96,12 @@ int matmul(const float *restrict A, const float *restrict B, float *restrict C, 
                         for (int64_t r = 0; r < k; r++) {
                             TVMS_UNROLL(3)
                             for (int32_t i = 0; i < 3; i++) {
-                                TVMS_OMP(omp simd)
-                                for (int64_t j = 0; j < n - j_tile * 32; j++) {
-                                    C_acc[i * 32 + j] = C_acc[i * 32 + j] + A[(i_tile * 3 + i) * k + r] * B_packed[j_tile * k * 32 + r * 32 + j];
+                                if (n - j_tile * 32 > 0) {
+                                    const float same = A[(i_tile * 3 + i) * k + r];
+                                    TVMS_OMP(omp simd)
+                                    for (int64_t j = 0; j < n - j_tile * 32; j++) {
+                                        C_acc[i * 32 + j] = C_acc[i * 32 + j] + same * B_packed[j_tile * k * 32 + r * 32 + j];
+                                    }
                                 }
                             }
                         }
@@ -119,9 +123,12 @@ int matmul(const float *restrict A, const float *restrict B, float *restrict C, 
                     }
                     for (int64_t r = 0; r < k; r++) {
                         for (int64_t i = 0; i < m - i_tile * 3; i++) {
-                            TVMS_OMP(omp simd)
-                            for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 32, 32); j++) {
-                                C_acc[i * 32 + j] = C_acc[i * 32 + j] + A[(i_tile * 3 + i) * k + r] * B_packed[j_tile * k * 32 + r * 32 + j];
+                            if (tvms_min_int64(n - j_tile * 32, 32) > 0) {
+                                const float same = A[(i_tile * 3 + i) * k + r];
+                                TVMS_OMP(omp simd)
+                                for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 32, 32); j++) {
+                                    C_acc[i * 32 + j] = C_acc[i * 32 + j] + same * B_packed[j_tile * k * 32 + r * 32 + j];
+                                }
                             }
                         }
                     }

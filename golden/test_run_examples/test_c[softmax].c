@@ -30,9 +30,35 @@ static inline bool tvms_fail(tvms_fault *fault, const char *what, int64_t index,
     return true;
 }
 
+#ifdef __GNUC__
+#define TVMS_PRAGMA(text) _Pragma(#text)
+#define TVMS_UNROLL(count) TVMS_PRAGMA(GCC unroll count)
+#else
+#define TVMS_UNROLL(count)
+#endif
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 static inline float tvms_maximum_float32(float a, float b) { return isnan(a) ? a : a > b ? a : b; }
 
 static inline int64_t tvms_min_int64(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static inline uint32_t tvms_bits_float32(float x) { return (union { float value; uint32_t bits; }){x}.bits; }
+
+static inline float tvms_value_float32(uint32_t x) { return (union { uint32_t bits; float value; }){x}.value; }
+
+static inline float tvms_exp_float32(float x) { /* 2^n e^r, with r small enough for a short series. */
+    x = x > 89.0f ? 89.0f : x;
+    x = x < -104.0f ? -104.0f : x;
+    float shifted = x * 1.442695f + 0x1.8p23f, n = shifted - 0x1.8p23f;
+    float r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f, s = r * r;
+    float rest = 1.0f / 2 + r * (1.0f / 6) + s * (1.0f / 24 + r * (1.0f / 120)
+        + s * (1.0f / 720 + r * (1.0f / 5040)));
+    uint32_t both = tvms_bits_float32(shifted) - 0x4b400000 + 254, half = both >> 1;
+    return (1.0f + (r + s * rest)) * tvms_value_float32(half << 23)
+        * tvms_value_float32((both - half) << 23);
+}
 
 int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t columns,
         tvms_fault *fault) {
@@ -40,85 +66,82 @@ int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t co
     float *restrict Total = tvms_allocate((double)rows * sizeof(float));
     if ((!Peak || !Total) && tvms_fail(fault, "11:12: cannot allocate `Peak`, `Total`", 0, 0)) { free(Total); free(Peak); return 1; }
     if (rows > 0 && columns > 0) {
-        TVMS_OMP(omp parallel for if((double)((rows + 63) / 64) * (double)columns >= 11.0))
-        for (int64_t r_tile = 0; r_tile < (rows + 63) / 64; r_tile++) {
-            if (rows - r_tile * 64 >= 64) {
-                _Alignas(64) float Peak_acc[64];
-                TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < 64; r++) {
+        TVMS_OMP(omp parallel for if((double)((rows + 7) / 8) * (double)columns >= 89.0))
+        for (int64_t r_tile = 0; r_tile < (rows + 7) / 8; r_tile++) {
+            if (rows - r_tile * 8 >= 8) {
+                float Peak_acc[8];
+                TVMS_UNROLL(8)
+                for (int64_t r = 0; r < 8; r++) {
                     Peak_acc[r] = -3.4028235e+38f;
                 }
                 for (int64_t c = 0; c < columns; c++) {
-                    TVMS_OMP(omp simd)
-                    for (int64_t r = 0; r < 64; r++) {
-                        Peak_acc[r] = tvms_maximum_float32(Peak_acc[r], X[(r_tile * 64 + r) * columns + c]);
+                    TVMS_UNROLL(8)
+                    for (int64_t r = 0; r < 8; r++) {
+                        Peak_acc[r] = tvms_maximum_float32(Peak_acc[r], X[(r_tile * 8 + r) * columns + c]);
                     }
                 }
-                TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < 64; r++) {
-                    Peak[r_tile * 64 + r] = Peak_acc[r];
+                TVMS_UNROLL(8)
+                for (int64_t r = 0; r < 8; r++) {
+                    Peak[r_tile * 8 + r] = Peak_acc[r];
                 }
             } else {
-                _Alignas(64) float Peak_acc[64];
-                TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < rows - r_tile * 64; r++) {
+                float Peak_acc[8];
+                for (int64_t r = 0; r < rows - r_tile * 8; r++) {
                     Peak_acc[r] = -3.4028235e+38f;
                 }
                 for (int64_t c = 0; c < columns; c++) {
-                    TVMS_OMP(omp simd)
-                    for (int64_t r = 0; r < rows - r_tile * 64; r++) {
-                        Peak_acc[r] = tvms_maximum_float32(Peak_acc[r], X[(r_tile * 64 + r) * columns + c]);
+                    for (int64_t r = 0; r < rows - r_tile * 8; r++) {
+                        Peak_acc[r] = tvms_maximum_float32(Peak_acc[r], X[(r_tile * 8 + r) * columns + c]);
                     }
                 }
-                TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < rows - r_tile * 64; r++) {
-                    Peak[r_tile * 64 + r] = Peak_acc[r];
+                for (int64_t r = 0; r < rows - r_tile * 8; r++) {
+                    Peak[r_tile * 8 + r] = Peak_acc[r];
                 }
             }
         }
     }
     if (rows > 0 && columns > 0) {
-        float *restrict Peak_packed = tvms_allocate((double)((rows + 63) / 64) * 64 * sizeof(float));
+        float *restrict Peak_packed = tvms_allocate((double)((rows + 7) / 8) * 8 * sizeof(float));
         if (!Peak_packed && tvms_fail(fault, "18:13: cannot allocate `Peak_packed`", 0, 0)) { free(Peak_packed); free(Total); free(Peak); return 1; }
-        TVMS_OMP(omp parallel for if((double)((rows + 63) / 64) >= 2500.0))
-        for (int64_t r_tile = 0; r_tile < (rows + 63) / 64; r_tile++) {
-            for (int64_t r = 0; r < tvms_min_int64(rows - r_tile * 64, 64); r++) {
-                Peak_packed[r_tile * 64 + r] = Peak[r_tile * 64 + r];
+        TVMS_OMP(omp parallel for if((double)((rows + 7) / 8) >= 2500.0))
+        for (int64_t r_tile = 0; r_tile < (rows + 7) / 8; r_tile++) {
+            for (int64_t r = 0; r < tvms_min_int64(rows - r_tile * 8, 8); r++) {
+                Peak_packed[r_tile * 8 + r] = Peak[r_tile * 8 + r];
             }
         }
-        TVMS_OMP(omp parallel for if((double)((rows + 63) / 64) * (double)columns >= 2.0))
-        for (int64_t r_tile = 0; r_tile < (rows + 63) / 64; r_tile++) {
-            if (rows - r_tile * 64 >= 64) {
-                _Alignas(64) float Total_acc[64];
+        TVMS_OMP(omp parallel for if((double)((rows + 7) / 8) * (double)columns >= 13.0))
+        for (int64_t r_tile = 0; r_tile < (rows + 7) / 8; r_tile++) {
+            if (rows - r_tile * 8 >= 8) {
+                float Total_acc[8];
                 TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < 64; r++) {
+                for (int64_t r = 0; r < 8; r++) {
                     Total_acc[r] = 0.0f;
                 }
                 for (int64_t c = 0; c < columns; c++) {
                     TVMS_OMP(omp simd)
-                    for (int64_t r = 0; r < 64; r++) {
-                        Total_acc[r] = Total_acc[r] + expf(X[(r_tile * 64 + r) * columns + c] - Peak_packed[r_tile * 64 + r]);
+                    for (int64_t r = 0; r < 8; r++) {
+                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 8 + r) * columns + c] - Peak_packed[r_tile * 8 + r]);
                     }
                 }
                 TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < 64; r++) {
-                    Total[r_tile * 64 + r] = Total_acc[r];
+                for (int64_t r = 0; r < 8; r++) {
+                    Total[r_tile * 8 + r] = Total_acc[r];
                 }
             } else {
-                _Alignas(64) float Total_acc[64];
+                float Total_acc[8];
                 TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < rows - r_tile * 64; r++) {
+                for (int64_t r = 0; r < rows - r_tile * 8; r++) {
                     Total_acc[r] = 0.0f;
                 }
                 for (int64_t c = 0; c < columns; c++) {
                     TVMS_OMP(omp simd)
-                    for (int64_t r = 0; r < rows - r_tile * 64; r++) {
-                        Total_acc[r] = Total_acc[r] + expf(X[(r_tile * 64 + r) * columns + c] - Peak_packed[r_tile * 64 + r]);
+                    for (int64_t r = 0; r < rows - r_tile * 8; r++) {
+                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 8 + r) * columns + c] - Peak_packed[r_tile * 8 + r]);
                     }
                 }
                 TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < rows - r_tile * 64; r++) {
-                    Total[r_tile * 64 + r] = Total_acc[r];
+                for (int64_t r = 0; r < rows - r_tile * 8; r++) {
+                    Total[r_tile * 8 + r] = Total_acc[r];
                 }
             }
         }
@@ -126,9 +149,13 @@ int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t co
     }
     TVMS_OMP(omp parallel for if((double)rows * (double)columns >= 816.0))
     for (int64_t r = 0; r < rows; r++) {
-        TVMS_OMP(omp simd)
-        for (int64_t c = 0; c < columns; c++) {
-            Y[r * columns + c] = expf(X[r * columns + c] - Peak[r]) / Total[r];
+        if (columns > 0) {
+            const float same = Peak[r];
+            const float same_1 = Total[r];
+            TVMS_OMP(omp simd)
+            for (int64_t c = 0; c < columns; c++) {
+                Y[r * columns + c] = tvms_exp_float32(X[r * columns + c] - same) / same_1;
+            }
         }
     }
     free(Total);

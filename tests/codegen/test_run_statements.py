@@ -107,6 +107,19 @@ CASES = {
         """,
         [1, 4, 1, 3, 6, 2, 0, 5],
     ),
+    "threads_exchange_values_inside_their_loop": (
+        """
+        Shared = T.sblock_alloc_buffer((4,), "int32", scope="shared")
+        for b in T.thread_binding(2, thread="blockIdx.x"):
+            for t in T.thread_binding(4, thread="threadIdx.x"):
+                total = 0
+                for step in range(2):
+                    Shared[t] = X[step * 4 + t]
+                    total = total * 10 + Shared[3 - t]
+                Out[b * 4 + t] = total + b
+        """,
+        [16, 42, 10, 35, 17, 43, 11, 36],
+    ),
     "only_the_chosen_side_can_fail": (
         """
         for i in range(8):
@@ -196,7 +209,8 @@ REFUSED = {
         Shared = T.sblock_alloc_buffer((8,), "int32", scope="shared")
         for t in T.thread_binding(8, thread="threadIdx.x"):
             Shared[t] = X[t]
-            Out[t] = Shared[7 - t]
+            if t < X[0]:
+                Shared[t] = Shared[t + 1]
         """,
         "4:.*exchange values through `Shared`",
     ),

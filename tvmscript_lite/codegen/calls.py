@@ -22,6 +22,7 @@ from tvmscript_lite.transform.bounds_checks import CHECK
 from tvmscript_lite.transform.pointers import POINTER
 
 _TRANSPARENT = ("likely", "tvm_thread_invariant", "ignore_loop_partition")
+_VECTORIZABLE = ("exp", "erf", "sigmoid")  # For floats, helpers stand in for libm.
 # Intrinsics that libm lacks or names differently. `{f}` makes a function or a constant a float's.
 _FORMULAS = {
     "round": "nearbyint{f}({0})",
@@ -137,7 +138,9 @@ class Values(Expressions):
             return infix("NE", applied("isnan", *values), Code("0"))
         suffix = "f" * (computed is ir.FLOAT32)
         result = applied(op + suffix, *values)
-        if op in _FORMULAS:
+        if op in _VECTORIZABLE and computed is ir.FLOAT32:
+            result = self.helper(op, computed, *values)
+        elif op in _FORMULAS:
             result = result._replace(text=_FORMULAS[op].format(values[0].text, f=suffix))
         return self.cast(result, computed, call.dtype)
 

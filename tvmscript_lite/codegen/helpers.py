@@ -116,6 +116,31 @@ _FUNCTIONS = {
             uint32_t bits = tvms_bits_float32(near) - (fabs((double)near) > fabs(x));
             return (double)near == x || isnan(x) ? near : tvms_value_float32(bits | 1);
         }""",
+    # Unlike libm's, these vectorize. They are accurate to 1.3 units in the last place.
+    "exp": """
+        float $name(float x) { /* 2^n e^r, with r small enough for a short series. */
+            x = x > 89.0f ? 89.0f : x;
+            x = x < -104.0f ? -104.0f : x;
+            float shifted = x * 1.442695f + 0x1.8p23f, n = shifted - 0x1.8p23f;
+            float r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f, s = r * r;
+            float rest = 1.0f / 2 + r * (1.0f / 6) + s * (1.0f / 24 + r * (1.0f / 120)
+                + s * (1.0f / 720 + r * (1.0f / 5040)));
+            uint32_t both = tvms_bits_float32(shifted) - 0x4b400000 + 254, half = both >> 1;
+            return (1.0f + (r + s * rest)) * tvms_value_float32(half << 23)
+                * tvms_value_float32((both - half) << 23);
+        }""",
+    "erf": """
+        float $name(float x) { /* Least-squares fits: to erf below 1, and to log(erfc) above. */
+            float s = x * x, t = fabsf(x) > 4.0f ? 3.0f : fabsf(x) - 1.0f;
+            float inner = 0.12837917f + s * (-0.37612626f + s * (0.11283597f + s * (-0.026854329f
+                + s * (5.189312e-3f + s * (-8.018855e-4f + s * 7.8824974e-5f)))));
+            float outer = -1.8496056f + t * (-2.6389675f + t * (-0.84310746f + t * (-0.04156104f
+                + t * (0.010039862f + t * (-2.003509e-3f + t * (2.8448735e-4f
+                - t * 2.0572752e-5f))))));
+            float small = x + x * inner, large = copysignf(1.0f - tvms_exp_float32(outer), x);
+            return t < 0.0f ? small : large;
+        }""",
+    "sigmoid": "float $name(float x) { return 1.0f / (1.0f + tvms_exp_float32(-x)); }",
     "round": "float $name(float x) { return tvms_value_$D(tvms_bits_$D(x)); }",
 }
 

@@ -16,11 +16,15 @@ from tvmscript_lite.cache import cache_directory
 from tvmscript_lite.diagnostics import error
 
 _FLAGS = [
-    *["-std=c11", "-O2", "-ftree-vectorize", "-fPIC", "-shared", "-pipe"],
+    *["-std=c11", "-fPIC", "-shared", "-pipe"],
     *["-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math"],
 ]
-_GCC_FLAGS = ["-fvect-cost-model=dynamic", "-fpeel-loops", "-funswitch-loops", "-fno-plt"]
-_CLANG_FLAGS = ["-fbracket-depth=8192"]
+# At -O2, gcc takes a third longer and keeps a tile's accumulators in memory, at half the speed.
+_GCC_FLAGS = [
+    *["-O1", "-ftree-vectorize", "-fvect-cost-model=dynamic", "-fpeel-loops", "-falign-loops"],
+    *["-finline-small-functions", "-finline-limit=400", "-fexpensive-optimizations", "-fno-plt"],
+]
+_CLANG_FLAGS = ["-O2", "-fbracket-depth=8192"]
 # Tried in turn: a compiler may lack OpenMP, or a way to ask about this processor.
 _OPTIONAL_FLAGS = [
     [*native, *threads]
@@ -77,7 +81,9 @@ def find_compiler() -> list[str]:
 def _compile(source: str, compiler: list[str], extra: list[str], output: Path) -> None:
     own = _CLANG_FLAGS if _is_clang(tuple(compiler)) else _GCC_FLAGS
     known, complaints = _working_flags.get(tuple(compiler)), []
-    for optional in _OPTIONAL_FLAGS if known is None else [known]:
+    # Linking is a third of a small kernel's build, unless a quicker linker is at hand.
+    quick = [[*_OPTIONAL_FLAGS[0], "-fuse-ld=gold"]] if shutil.which("ld.gold") else []
+    for optional in quick + _OPTIONAL_FLAGS if known is None else [known]:
         command = [*compiler, *_FLAGS, *own, *optional, *extra, "-o", str(output)]
         done = subprocess.run(
             [*command, "-x", "c", "-", "-lm"], input=source.encode(), capture_output=True

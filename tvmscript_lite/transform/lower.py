@@ -72,6 +72,22 @@ def _serial(func: ir.PrimFunc) -> ir.PrimFunc:
     return inline_indices(drop_unit_loops(func))
 
 
+def _chain(stmt: ir.Stmt) -> list[ir.For]:
+    """The loops that have nothing beside them, from one down."""
+    if type(stmt) is ir.For:
+        return [stmt, *_chain(stmt.body)]
+    return _chain(stmt.body) if type(stmt) is ir.Block else []
+
+
 def _compact(func: ir.PrimFunc, disjoint: bool) -> ir.PrimFunc:
-    func = place_allocations(func, Dependences(func, disjoint).may_privatize)
+    dependences = Dependences(func, disjoint)
+
+    def may_enter(buffer: ir.Buffer, loops: list[ir.For]) -> bool:
+        # Sinking into the middle of a lone nest gains little, and would keep it from being tiled.
+        inside, chain = walk_statements(loops[0]), _chain(loops[0])
+        is_lone = sum(type(stmt) is ir.For for stmt in inside) == len(chain) > len(loops)
+        is_serial = all(loop.kind == "serial" for loop in loops)
+        return not (is_lone and is_serial) and dependences.may_privatize(buffer, loops)
+
+    func = place_allocations(func, may_enter)
     return settle_loop_kinds(remove_blocks(compact_buffers(func)), disjoint)

@@ -7,6 +7,7 @@ from tvmscript_lite.ir import ops
 from tvmscript_lite.limits import deep
 from tvmscript_lite.transform.accesses import Access
 from tvmscript_lite.transform.dependence import Dependences, mentions
+from tvmscript_lite.transform.lockstep import SHARED_SCOPES, in_lockstep
 from tvmscript_lite.transform.statements import map_statements, rewrite_statements
 
 _LAUNCH_KEYS = ("thread_extent", "virtual_thread")
@@ -48,14 +49,16 @@ def serialize_threads(func: ir.PrimFunc) -> ir.PrimFunc:
 
     Blocks must be opaque already.
     """
-    loops = [each for each in walk_statements(func.body) if type(each) is ir.For and each.thread]
-    if threads := [loop for loop in loops if loop.thread.startswith("threadIdx")]:
+    is_threaded = any(type(each) is ir.For and each.thread for each in walk_statements(func.body))
+    if threads := _sharing_loops(func):
         dependences = Dependences(func, disjoint=True)
         for loop in threads:
-            if ops.int_value(loop.extent) != 1:
-                _refuse_barriers(loop)
-                _refuse_exchange(loop, dependences)
-        _refuse_lasting_registers(threads, dependences)
+            _refuse_barriers(loop)
+        func = rewrite_statements(
+            func, lambda s: in_lockstep(s, dependences) if type(s) is ir.For and _shares(s) else s
+        )
+        _refuse_lasting_registers(_sharing_loops(func), dependences)
+    pointed_at = {each.buffer for each in ir.find(func, ir.BufferData)} if is_threaded else set()
 
     def serial(stmt: ir.Stmt) -> ir.Stmt:
         if type(stmt) is ir.For and stmt.kind == "thread_binding":
@@ -63,11 +66,22 @@ def serialize_threads(func: ir.PrimFunc) -> ir.PrimFunc:
         return ir.sequence([]) if _is_barrier(stmt) else stmt
 
     def in_main_memory(node: ir.Node) -> ir.Node | None:
-        is_scoped = type(node) is ir.Buffer and node.scope.startswith(("shared", "warp"))
-        return node.replace(scope="global") if is_scoped else None
+        if type(node) is ir.Buffer and node.scope.startswith(SHARED_SCOPES):
+            # A pointer's type names its scope, so that has to stay. It means nothing on a CPU.
+            return None if node in pointed_at or node.data else node.replace(scope="global")
+        return None
 
     func = rewrite_statements(func, serial)
-    return ir.rewrite(func, in_main_memory) if loops else func
+    return ir.rewrite(func, in_main_memory) if is_threaded else func
+
+
+def _shares(loop: ir.For) -> bool:
+    """Whether a loop's iterations are several threads with memory in common."""
+    return loop.thread.startswith("threadIdx") and ops.int_value(loop.extent) != 1
+
+
+def _sharing_loops(func: ir.PrimFunc) -> list[ir.For]:
+    return [each for each in walk_statements(func.body) if type(each) is ir.For and _shares(each)]
 
 
 def _is_barrier(stmt: ir.Stmt) -> bool:
@@ -81,25 +95,6 @@ def _refuse_barriers(loop: ir.For) -> None:
         raise error(message, stmt.span or loop.span, hint=_HINT, code="unsupported")
 
 
-def _refuse_exchange(loop: ir.For, dependences: Dependences) -> None:
-    """TVM puts in a barrier where threads read what others wrote to shared memory."""
-    inside = dependences.accesses(loop.body)
-    for buffer in dict.fromkeys([each.buffer for each in inside.all if each.is_write]):
-        found = [each for each in inside.all if each.buffer is buffer]
-        if not buffer.scope.startswith(("shared", "warp")) or all(a.is_write for a in found):
-            continue
-        if not any(each.is_write and _differs_by_thread(each, loop) for each in found):
-            continue
-        if not dependences.determines(found, loop, inside.local) and not (
-            dependences.is_self_contained(loop, buffer)
-        ):
-            message = f"the threads of `{loop.thread}` exchange values through `{buffer.name}`"
-            hint = f"{_HINT}; give the writer and the reader a thread loop each"
-            raise error(
-                f"{message}, which needs a barrier", loop.span, hint=hint, code="unsupported"
-            )
-
-
 def _differs_by_thread(access: Access, loop: ir.For) -> bool:
     return mentions(access.indices, [loop.var])
 
@@ -110,7 +105,7 @@ def _refuse_lasting_registers(threads: list[ir.For], dependences: Dependences) -
         inside = dependences.accesses(loop.body)
         for buffer in inside.written():
             found = inside.of(buffer)
-            if buffer.scope != "local" or ops.int_value(loop.extent) == 1:
+            if buffer.scope != "local":
                 continue
             if any(_differs_by_thread(each, loop) for each in found):
                 continue

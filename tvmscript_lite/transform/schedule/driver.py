@@ -16,7 +16,7 @@ from tvmscript_lite.transform.schedule.roles import find_roles
 from tvmscript_lite.transform.statements import map_statements
 
 _DEEPEST = 24  # Nests with more loops, or bodies with more operations, run as they are written.
-_LARGEST = 4000
+_LARGEST = 1500
 
 
 @deep

@@ -6,6 +6,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.arith.bounds import INDEX_TYPES
 from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.ir import ops
+from tvmscript_lite.transform.schedule.invariants import unswitched
 from tvmscript_lite.transform.schedule.nests import Nest, new_loop, replaced, trips
 from tvmscript_lite.transform.schedule.roles import Roles, stride
 from tvmscript_lite.transform.simplify import simplify_statement
@@ -33,8 +34,9 @@ def schedule_elementwise(roles: Roles, simplifier: Simplifier) -> Nest:
     for start, stop in pairwise(_cuts(inner, roles.body, simplifier)):
         piece = new_loop(simplifier, inner.var, "", stop - start, "vectorized")
         body = replaced(roles.body, {inner.var: ops.add(piece.var, start)})
-        pieces.append(piece.replace(body=simplify_statement(body, simplifier)))
-    return Nest(outer, ir.sequence(pieces or [inner.replace(kind="vectorized", body=roles.body)]))
+        pieces.append(unswitched(piece.replace(body=simplify_statement(body, simplifier))))
+    whole = inner.replace(kind="vectorized", body=roles.body)
+    return Nest(outer, ir.sequence(pieces or [unswitched(whole)]))
 
 
 def _in_rows(loop: ir.For, body: ir.Stmt, simplifier: Simplifier) -> Nest:
@@ -45,7 +47,8 @@ def _in_rows(loop: ir.For, body: ir.Stmt, simplifier: Simplifier) -> Nest:
     start = ops.mul(rows.var, length)
     count = simplifier.simplify(ops.minimum(ops.sub(loop.extent, start), length))
     row = new_loop(simplifier, loop.var, "", count, "vectorized")
-    return Nest([rows], row.replace(body=replaced(body, {loop.var: ops.add(start, row.var)})))
+    body = replaced(body, {loop.var: ops.add(start, row.var)})
+    return Nest([rows], unswitched(row.replace(body=body)))
 
 
 def _cuts(loop: ir.For, body: ir.Stmt, simplifier: Simplifier) -> list[int]:

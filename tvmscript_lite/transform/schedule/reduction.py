@@ -8,6 +8,7 @@ from tvmscript_lite.ir import ops
 from tvmscript_lite.transform.accesses import Access, Accesses
 from tvmscript_lite.transform.bounds_checks import unchecked
 from tvmscript_lite.transform.dependence import Dependences, first_iteration_of, mentions
+from tvmscript_lite.transform.schedule.invariants import without_invariants
 from tvmscript_lite.transform.schedule.nests import (
     Nest,
     around,
@@ -72,7 +73,7 @@ class Reduction:
             for (loop, tile, size), count in zip(axes, counts, strict=True):
                 is_fixed = type(count) is ir.IntImm
                 kind: ir.LoopKind = "unroll" if is_fixed else "serial"
-                kind = "vectorized" if loop is plan.vector else kind
+                kind = "vectorized" if loop is plan.vector and plan.in_vectors else kind
                 inner.append((part := new_loop(self._simplifier, loop.var, "", count, kind), size))
                 values[loop.var] = ops.add(ops.mul(tile.var, size), part.var)
             return self._tile(values, inner, axes[-1][1])
@@ -97,19 +98,25 @@ class Reduction:
         shape = [ops.const(size) for _, size in inner]
         held = {b: ops.new_buffer(f"{b.name}_acc", shape, b.dtype) for b in self._places}
 
+        copies = [copy for _, copy, _ in self._packs]
+
         def redirect(node: ir.Node) -> ir.Node | None:
             if isinstance(node, ir.Load | ir.Store) and node.buffer in held:
                 return node.replace(buffer=held[node.buffer], indices=tuple(position))
-            if type(node) is ir.Load and panel is not None:
-                for access, copy, others in self._packs:
-                    if node.buffer is access.buffer and ir.identical(
-                        unchecked(node.indices), access.indices
-                    ):
-                        return ops.load(copy, [panel.var, *variables(others), position[-1]])
+            for access, copy, others in self._packs:
+                if panel is not None and _is_load_of(access, node):
+                    packed = ops.load(copy, [panel.var, *variables(others), position[-1]])
+                    return ops.cast(access.buffer.dtype, packed)
+            match node:  # A value that was widened for its copy need not be narrowed in between.
+                case ir.Cast(dtype, ir.Cast(_, ir.Load(copy) as packed)) if copy in copies:
+                    return ops.cast(dtype, packed)
             return None
 
         def over_tile(stmt: ir.Stmt) -> ir.Stmt:
-            return around(loops, _with_new_bindings(replaced(stmt, values)))
+            body = _with_new_bindings(replaced(stmt, values))
+            if not loops or loops[-1].kind != "vectorized":
+                return around(loops, body)
+            return around(loops[:-1], without_invariants(loops[-1].replace(body=body)))
 
         fetch, keep = [], []
         for buffer, store in self._places.items():
@@ -134,20 +141,24 @@ class Reduction:
         others = [x for x in roles.spatial + roles.reduce if mentions(access.indices, [x.var])]
         others = [loop.replace(kind="serial") for loop in others if loop is not vector]
         shape = [tile.extent, *[loop.extent for loop in others], ops.const(plan.width)]
-        copy = ops.new_buffer(f"{access.buffer.name}_packed", shape, access.buffer.dtype)
+        dtype = access.buffer.dtype
+        if dtype.bits < 32 and dtype.kind != "bool":  # Widened once, and not at each use.
+            dtype = ir.FLOAT32 if dtype.is_float else ir.INT32
+        copy = ops.new_buffer(f"{access.buffer.name}_packed", shape, dtype)
         start = ops.mul(tile.var, plan.width)
         count = self._simplifier.simplify(ops.minimum(ops.sub(vector.extent, start), plan.width))
         lane = new_loop(self._simplifier, vector.var, "", count)
-        source = next(
-            load
-            for load in ir.find(roles.body, ir.Load)
-            if load.buffer is access.buffer
-            and ir.identical(unchecked(load.indices), access.indices)
-        )
+        source = next(x for x in ir.find(roles.body, ir.Load) if _is_load_of(access, x))
         value = replaced(source, {vector.var: ops.add(start, lane.var)})
-        store = ir.Store(copy, value, (tile.var, *variables(others), lane.var))
+        store = ir.Store(copy, ops.cast(dtype, value), (tile.var, *variables(others), lane.var))
         self.copies += [ir.Allocate(copy), around([tile, *others, lane], store)]
         self._packs.append((access, copy, others))
+
+
+def _is_load_of(access: Access, node: ir.Node) -> bool:
+    if type(node) is not ir.Load or node.buffer is not access.buffer:
+        return False
+    return ir.identical(unchecked(node.indices), access.indices)
 
 
 def _without_init(
@@ -183,7 +194,12 @@ def _with_short_unrolled(loops: list[ir.For], inner: list[ir.For]) -> list[ir.Fo
     )
     for i in reversed(range(len(loops))):
         copies *= trips(loops[i])
-        if trips(loops[i]) > _SHORT_REDUCTION or copies > _MOST_UNROLLED or len(inner) > 1:
+        if (
+            trips(loops[i]) > _SHORT_REDUCTION
+            or copies > _MOST_UNROLLED
+            or len(inner) != 1
+            or inner[0].kind != "vectorized"
+        ):
             break
         result[i] = loops[i].replace(kind="unroll")
     return result

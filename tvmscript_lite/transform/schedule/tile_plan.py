@@ -14,6 +14,7 @@ from tvmscript_lite.ir import ops
 from tvmscript_lite.transform.accesses import Access
 from tvmscript_lite.transform.dependence import Dependences, mentions
 from tvmscript_lite.transform.schedule.nests import trips
+from tvmscript_lite.transform.schedule.parallel import operations
 from tvmscript_lite.transform.schedule.roles import Roles, stride
 
 _VECTOR_BYTES = 32
@@ -23,16 +24,24 @@ _PACKING = 1.5  # Cycles to copy one element.
 _TAIL = 1.04  # A tile that does not divide its loop doubles the code.
 _CACHE_BYTES = 256 * 1024
 _MUCH_REUSE = 64
+_CHEAP = (
+    40  # Operations in an update. With more, arithmetic sets the pace, and a small tile will do.
+)
+_CODE = 1.01  # For each row of a tile, since more code takes longer to compile.
 
 
 class Plan(NamedTuple):
-    """`packed` are the loads to be copied beforehand into the order in which tiles read them."""
+    """`packed` are the loads to be copied beforehand into the order in which tiles read them.
+
+    Unless `in_vectors`, the `vector` loop is unrolled too, so that its scalar updates overlap.
+    """
 
     vector: ir.For
     width: int
     unrolled: ir.For | None
     height: int
     packed: list[Access]
+    in_vectors: bool = True
 
 
 class _Operand(NamedTuple):
@@ -90,7 +99,20 @@ class _Model:
         ]
         stores_well = all(stride(o, vector.var, self._simplifier) == 1 for o in self._roles.outputs)
         most = _ACCUMULATORS // len(self._roles.outputs)
+        if (
+            "scattered" in kinds
+            and vector.kind != "vectorized"
+            and operations(self._roles.body) < _CHEAP
+        ):
+            plan = Plan(
+                vector, _evenly(trips(vector), 8 // len(self._roles.outputs)), None, 1, [], False
+            )
+            step = max(plan.width * len(self._operands) / 2, _LATENCY)
+            yield self._elements * self._steps * step / plan.width, plan
+            return
         widths = {min(self._lanes * count, trips(vector)) for count in (1, 2, 3, 4, 6, 8)}
+        if "scattered" in kinds or operations(self._roles.body) >= _CHEAP:
+            widths, most = {min(widths)}, 2
         for width in sorted(widths):
             for unrolled in [None, *[x for x in self._roles.spatial[::-1] if x is not vector]]:
                 tallest = min(most // self._registers(width), trips(unrolled) if unrolled else 1)
@@ -108,8 +130,10 @@ class _Model:
         if step != 1:
             return reuse >= 4
         is_symbolic = any(type(loop.extent) is not ir.IntImm for loop in operand.loops)
-        is_large = is_symbolic or size * operand.access.buffer.dtype.itemsize > _CACHE_BYTES
-        return is_large and reuse >= _MUCH_REUSE
+        itemsize = operand.access.buffer.dtype.itemsize
+        return (
+            is_symbolic or itemsize < 4 or size * itemsize > _CACHE_BYTES
+        ) and reuse >= _MUCH_REUSE
 
     def _registers(self, width: int) -> int:
         """What is left over after whole vectors goes in ever shorter ones."""
@@ -130,7 +154,14 @@ class _Model:
                 step = max(loads / 2, registers * height / 2, _LATENCY) + loads / 8 + 0.5
                 ends = height * (registers if stores_well else width) + 4
                 total += columns * rows * (self._steps * step + ends)
-        return total * self._elements / tiled * _TAIL ** (len(across) + len(down) - 2)
+        total *= _TAIL ** (len(across) + len(down) - 2) * _CODE**plan.height
+        return total * self._elements / tiled
+
+
+def _evenly(extent: int, most: int) -> int:
+    """A size of tile near `most`, which divides the extent if one does."""
+    sizes = range(max(most, 1), most // 2, -1)
+    return next((size for size in sizes if extent % size == 0), min(max(most, 1), extent))
 
 
 def _pieces(extent: int, size: int) -> list[tuple[int, int]]:

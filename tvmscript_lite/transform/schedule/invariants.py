@@ -1,0 +1,50 @@
+"""Moves out of a vector loop what is the same in all its lanes.
+
+A C compiler often may not: it cannot tell that a load is unchanged, or may be made early.
+"""
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.bounds import INDEX_TYPES
+from tvmscript_lite.arith.prover import is_stable
+from tvmscript_lite.ir import ops
+from tvmscript_lite.transform.dependence import mentions
+
+
+def without_invariants(loop: ir.For) -> ir.Stmt:
+    """The loop must be innermost and independent, and no other memory may overlap what it writes."""
+    varying: set[ir.Symbol] = {loop.var, *ir.defined_in(loop.body)}
+    varying.update(store.buffer for store in ir.find(loop.body, ir.Store))
+    bindings: dict[object, ir.Bind] = {}
+
+    def visit(node: ir.Node) -> ir.Node:
+        if isinstance(node, ir.Symbol):
+            return node
+        if isinstance(node, ir.Expr) and not mentions(node, varying):
+            if is_stable(node):
+                return node
+            hint = "index" if node.dtype in INDEX_TYPES else "same"
+            fresh = ir.Bind(node, ir.Var(hint, node.dtype), span=node.span)
+            return bindings.setdefault(ir.identity_key(node), fresh).var
+        match node:  # Only what every iteration evaluates may be evaluated beforehand.
+            case (
+                ir.If() | ir.Select() | ir.Call("if_then_else") | ir.Binary("And" | "Or") | ir.Let()
+            ):
+                return node
+        return ir.map_children(node, visit)
+
+    body = visit(loop.body)
+    if not bindings:
+        return loop
+    hoisted = ir.sequence([*bindings.values(), loop.replace(body=body)])
+    return ir.If(ops.binary("GT", loop.extent, loop.min), hoisted)
+
+
+def unswitched(loop: ir.For) -> ir.Stmt:
+    """A loop for each side of its first choice that no iteration changes, as padding makes."""
+    varying = {loop.var, *ir.defined_in(loop.body)}
+    match loop.body:
+        case ir.Store(value=ir.Call("if_then_else", (ir.Expr() as test, a, b))) as store:
+            if is_stable(test) and not mentions(test, varying):
+                sides = [loop.replace(body=store.replace(value=side)) for side in (a, b)]
+                return ir.If(test, *map(without_invariants, sides))
+    return without_invariants(loop)
