@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from tvmscript_lite.diagnostics import Diagnostic, ScriptError, ScriptWarning
     from tvmscript_lite.diff import Difference, assert_structural_equal, differences
     from tvmscript_lite.fmt import format_source
+    from tvmscript_lite.integrations.tvm_objects import from_tvm, to_tvm
     from tvmscript_lite.ir import IRModule, PrimFunc, structural_equal, structural_hash
+    from tvmscript_lite.json_form import from_json, to_json
     from tvmscript_lite.migrate import migrate_source
     from tvmscript_lite.runtime import build
     from tvmscript_lite.specialization import specialize
@@ -25,7 +27,9 @@ _HOMES = {
     "diagnostics": ["Diagnostic", "ScriptError", "ScriptWarning"],
     "diff": ["Difference", "assert_structural_equal", "differences"],
     "fmt": ["format_source"],
+    "integrations.tvm_objects": ["from_tvm", "to_tvm"],
     "ir": ["IRModule", "PrimFunc", "ir", "structural_equal", "structural_hash"],
+    "json_form": ["from_json", "to_json"],
     "migrate": ["migrate_source"],
     "runtime": ["build"],
     "specialization": ["specialize"],
@@ -44,6 +48,8 @@ __all__ = [
     "check_source",
     "differences",
     "format_source",
+    "from_json",
+    "from_tvm",
     "ir",
     "load",
     "migrate_source",
@@ -51,6 +57,8 @@ __all__ = [
     "specialize",
     "structural_equal",
     "structural_hash",
+    "to_json",
+    "to_tvm",
 ]
 
 

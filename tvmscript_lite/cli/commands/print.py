@@ -3,6 +3,7 @@
 examples:
   tvms print kernel.py
   tvms print old_dump.py --to 0.27 --func matmul
+  tvms print kernel.py --json -o kernel.json
 """
 
 import argparse
@@ -13,7 +14,11 @@ from tvmscript_lite.printer import python_file
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a .py, .md or .ipynb file, or - for stdin")
-    parser.add_argument("--to", type=inputs.version, metavar="VERSION", help="the TVM to print for")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--to", type=inputs.version, metavar="VERSION", help="the TVM to print for")
+    form.add_argument(
+        "--json", action="store_true", help="print the IR as JSON, one entry a script"
+    )
     parser.add_argument("--lower", action="store_true", help="print the loops that become C")
     parser.add_argument("-o", "--output", metavar="OUT", help="write to a file")
     inputs.add_reading_options(parser)
@@ -26,5 +31,10 @@ def run(args: argparse.Namespace) -> int:
         from tvmscript_lite.transform.lower import lower
 
         scripts = [lower(script) for script in scripts]
-    report.code(python_file(scripts, args.to), args.output)
+    if args.json:
+        from tvmscript_lite.json_form import to_json
+
+        report.code(f"[{', '.join(map(to_json, scripts))}]", args.output, "json")
+    else:
+        report.code(python_file(scripts, args.to), args.output)
     return report.OK

@@ -1,0 +1,1 @@
+"""Ties to other tools. Nothing here is loaded until that tool is used."""
