@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from tvmscript_lite import __version__
 from tvmscript_lite.cli import report
@@ -24,6 +25,7 @@ COMMANDS = {
     "analyze": "show accesses, FLOPs and arithmetic intensity",
     "features": "extract the features that cost models use",
     "match": "see which blocks fit a tensor intrinsic",
+    "completion": "print a shell's completion script",
 }
 _INTERRUPTED = 130
 # Trees hold no cycles, and searching a large one for them over and over costs a third of a run.
@@ -34,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     words = list(sys.argv[1:] if argv is None else argv)
     name = _top_parser().parse_args(words[:1]).command
-    command = import_module(f"tvmscript_lite.cli.commands.{name}")
+    command = load_command(name)
     description, _, examples = (command.__doc__ or "").partition("examples:")
     parser = argparse.ArgumentParser(
         prog=f"tvms {name}",
@@ -59,6 +61,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as failure:
         report.errors(report.explain(failure, getattr(args, "file", None)))
         return report.ERROR
+
+
+def load_command(name: str) -> ModuleType:
+    return import_module(f"tvmscript_lite.cli.commands.{name}")
 
 
 def _top_parser() -> argparse.ArgumentParser:

@@ -67,9 +67,14 @@ class Node:
         return type(self)(**{name: getattr(self, name) for name in self.marks.all} | changes)
 
     def __repr__(self) -> str:
-        from tvmscript_lite.printer import describe
+        from tvmscript_lite.printer.display import representation
 
-        return f"<{type(self).__name__} {describe(self)}>"
+        return representation(self)
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        from tvmscript_lite.printer.display import notebook_forms
+
+        return notebook_forms(self)
 
 
 @dataclass_transform(

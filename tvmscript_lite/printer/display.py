@@ -8,17 +8,20 @@ from tvmscript_lite.printer.definitions import expression_text
 _WIDTH = 100
 
 
-def describe(node: ir.Node) -> str:
+def representation(node: ir.Node) -> str:
     """One line that shows which node this is."""
     text = _summary(node)
     if len(text) > _WIDTH:
         text = text[: _WIDTH - 3] + "..."
     place = f"at {node.span}" if isinstance(node, ir.Stmt) and node.span else ""
-    return " ".join(filter(None, [type(node).__name__, text, place]))
+    return f"<{' '.join(filter(None, [type(node).__name__, text, place]))}>"
 
 
-def notebook_forms(script: str) -> dict[str, str]:
-    """A script by MIME type. The notebook highlights a code block itself, in its own theme."""
+def notebook_forms(node: ir.Node) -> dict[str, str]:
+    """A node by MIME type. The notebook highlights a code block itself, in its own theme."""
+    if not isinstance(node, ir.Definition):
+        return {"text/plain": representation(node)}
+    script = node.script()
     fence = "```" + max(re.findall("`+", script), key=len, default="")
     return {"text/plain": script, "text/markdown": f"{fence}python\n{script}\n{fence}"}
 
