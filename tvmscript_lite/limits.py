@@ -10,6 +10,7 @@ FILE_BYTES = 32 * 2**20
 BRACKET_DEPTH = 200  # Python's own limit.
 INDENT_DEPTH = 100  # Python's own limit.
 LOOP_DEPTH = 1000
+OPERATOR_DEPTH = 1000  # Of `a if p else b if q else ...`, and of `**`.
 STATEMENT_TOKENS = 300_000
 INTEGER_BITS = 4096
 SEQUENCE_LENGTH = 100_000

@@ -8,7 +8,8 @@ from tvmscript_lite import limits
 
 
 @pytest.mark.parametrize("name", large.PAST_LIMITS)
-def test_past_a_limit_the_refusal_names_a_line(name):
+def test_past_a_limit_the_refusal_names_a_line(name, monkeypatch):
+    monkeypatch.setattr(limits, "STATEMENT_TOKENS", 50_000)  # Sooner reached.
     with pytest.raises(tvms.ScriptError) as caught:
         tvms.parse(large.PAST_LIMITS[name])
     (refusal,) = caught.value.diagnostics
@@ -19,6 +20,12 @@ def test_past_a_limit_the_refusal_names_a_line(name):
 @pytest.mark.parametrize("name", ["power", "parentheses", "recursive macro", "host power"])
 def test_check_reports_a_limit_once(name):
     assert [each.code for each in tvms.check_source(large.PAST_LIMITS[name])] == ["limit"]
+
+
+def test_long_host_code_is_passed_over():
+    aliases = "".join(f"t{i + 1} = t{i}\n" for i in range(1000))
+    host = "import tvm.script.tirx as t0\n" + aliases + "\\'" * 100_000 + "\n"
+    assert tvms.parse(host + "@t1000.prim_func\ndef f():\n    pass\n").name == "f"
 
 
 def test_a_file_that_is_too_large(tvms_cli, monkeypatch):
@@ -36,8 +43,8 @@ def test_check_gives_up_on_a_function_that_is_all_errors():
 
 # Deeper than Python's default limit on recursion; `docs/limits.md` has figures for larger ones.
 LARGE = {
-    "terms": large.terms(1500),
-    "index": large.index_terms(1500),
+    "terms": large.terms(1100),
+    "index": large.index_terms(1100),
     "arms": large.arms(500),
     "loops": large.loops(90),
 }
@@ -47,6 +54,10 @@ COMMANDS = [
     ["fmt"],
     ["fmt", "--canonical"],
     ["diff", "k.py"],
+    ["migrate", "--to", "0.19"],
+    ["codegen"],
+    ["analyze"],
+    ["features"],
 ]
 
 

@@ -273,7 +273,9 @@ class Evaluator:
             elif type(item) is tree.Prefix:
                 args += self.items([item])
             else:
-                args.append(self.value(item))
+                args.append(value := self.value(item))
+                if type(value) in (tuple, list, range):  # The callee will go through it.
+                    self.builder.budget.spend(len(value) // 5)
         return args, keywords
 
     def _call(self, node: tree.Call) -> Any:

@@ -23,7 +23,7 @@ from tvmscript_lite.syntax.parser import parse_statements
 
 _WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _BRANCH = re.compile(r"(async\s+)?(if|elif|else|for|while|try|except|match|case)\b")
-_BRACKET = re.compile(r"(?P<word>\b\w++|(?<=[)\]]))?\s*+(?P<bracket>[()\[\]{}])")
+_BRACKET = re.compile(r"(?:(?P<word>\b\w++|(?<=[)\]]))\s*+)?(?P<bracket>[()\[\]{}])")
 # Each match holds names that a statement binds or changes.
 _TARGETS = re.compile(
     r"^(?:async\s+)?for\s(.*?)\sin\b|\bas\s+(\(.*?\)|\w+)|(\w+)\s*:=|^del\s(.*)"
@@ -184,6 +184,8 @@ class HostNames:
     def _reaching(self, name: str, bindings: list[Line], deferred: bool) -> Line | None:
         """The one binding that holds at the statement."""
         around = {self._line, *self._line.ancestors()}
+        if len(bindings) > 1 and imported(bindings[0].code):  # Pass over an import's fallbacks.
+            bindings = [line for line in bindings if not _is_fallback(line)] or bindings
         before = [line for line in bindings if line.start < self._line.start]
         later = bindings[len(before) :]
         if not deferred:
@@ -199,6 +201,10 @@ class HostNames:
             if _BRANCH.match(parent.code):
                 raise _unknown(name, "it is assigned under a condition")
         return binding
+
+
+def _is_fallback(line: Line) -> bool:
+    return any(each.code.startswith("except") for each in (line, line.parent or line))
 
 
 def is_docstring(node: tree.Stmt) -> bool:
@@ -237,18 +243,18 @@ def _bound_names(line: Line) -> Iterable[str]:
 def _without_arguments(code: str) -> str:
     """Code without what stands in calls, subscripts and dicts, where nothing is bound."""
     pieces, done = [], 0
-    hidden: list[bool] = []
+    hidden = [False]  # For the whole line, and for each bracket that is open.
     for match in _BRACKET.finditer(code):
-        is_hidden = any(hidden)
+        is_hidden = hidden[-1]
         if not is_hidden:
             pieces.append(code[done : match.start("bracket")])
         done = match.end()
         if match["bracket"] in "([{":
             follows_value = match["word"] not in (None, "for", "as", "del")
-            hidden.append(follows_value or match["bracket"] == "{")
-        elif hidden:
+            hidden.append(is_hidden or follows_value or match["bracket"] == "{")
+        elif len(hidden) > 1:
             hidden.pop()
-        pieces.append(" " if is_hidden or any(hidden) else match["bracket"])
+        pieces.append(" " if is_hidden or hidden[-1] else match["bracket"])
     return "".join([*pieces, code[done:]])
 
 

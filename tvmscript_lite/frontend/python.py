@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from tvmscript_lite import ir, limits
 from tvmscript_lite.diagnostics import ScriptError, error
@@ -14,7 +14,16 @@ from tvmscript_lite.frontend.values import HostValue, Native, describe, expected
 SCALARS = (bool, int, float, str, type(None))
 _FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
 _FREE_NODES = 16
+_ITEMS_PER_STEP = 50
 _WIDE_FIELD = re.compile(r"\d{5}|\*")
+
+
+class _Weight(NamedTuple):
+    """Of a value with every shared part written out: IR nodes, other items, and its nesting."""
+
+    nodes: int
+    items: int
+    depth: int
 
 
 class Budget:
@@ -24,7 +33,7 @@ class Budget:
         self._steps = limits.EVALUATION_STEPS
         self._repeats = limits.REPEATED_NODES
         self._sizes: dict[ir.Node, int] = {}
-        self._collections: dict[int, tuple[Any, int]] = {}
+        self._weights: dict[int, tuple[Any, _Weight]] = {}
         self.depth = 0
 
     def spend(self, steps: int = 1) -> None:
@@ -41,32 +50,42 @@ class Budget:
         return self.reuse(value) if type(value) in (tuple, list) else value
 
     def reuse(self, value: Any, besides: Any = ()) -> Any:
-        """Charge for the IR in a value that is used once more, less that in `besides`.
+        """Charge for a value that is used once more, except for the IR in `besides`.
 
-        Sharing makes reuse free here, but whatever walks the IR later meets every copy.
+        Sharing makes reuse free here, but whatever walks the value later meets every copy.
         """
-        if (size := self._size(value) - self._size(besides)) > _FREE_NODES:
-            self._repeats -= size
+        weight = self._weigh(value)
+        if weight.depth > limits.BRACKET_DEPTH:
+            raise _too_large(f"this value is nested more than {limits.BRACKET_DEPTH} deep")
+        self.spend(weight.items // _ITEMS_PER_STEP)
+        nodes = weight.nodes - self._weigh(besides).nodes if besides else weight.nodes
+        if nodes > _FREE_NODES:
+            self._repeats -= nodes
             if self._repeats < 0:
                 raise _too_large(f"this expands to more than {limits.REPEATED_NODES:,} nodes")
         return value
 
-    def _size(self, value: Any) -> int:
+    def _weigh(self, value: Any) -> _Weight:
         if isinstance(value, ir.Node):
-            if isinstance(value, ir.Symbol) or not value.marks.children:
-                return 1
-            if value not in self._sizes:
-                self._sizes[value] = 1 + sum([self._size(each) for each in ir.children(value)])
-            return self._sizes[value]
+            return _Weight(self._count_nodes(value), 0, 0)
         if type(value) is HostValue:
-            return self._size(value.value)
+            return self._weigh(value.value)
         if type(value) not in (tuple, list, dict):
-            return 0
-        if id(value) not in self._collections:
-            items = value.values() if type(value) is dict else value
-            size = sum([self._size(item) for item in items if type(item) not in SCALARS])
-            self._collections[id(value)] = value, size  # Keeping the value keeps its id its own.
-        return self._collections[id(value)][1]
+            return _Weight(0, len(value) if type(value) in (str, range) else 0, 0)
+        if id(value) not in self._weights:
+            items = [*value, *value.values()] if type(value) is dict else value
+            parts = [self._weigh(item) for item in items if type(item) not in (int, float)]
+            nodes, inner, depths = zip(_Weight(0, len(items), 0), *parts, strict=True)
+            # Keeping the value keeps its id its own.
+            self._weights[id(value)] = value, _Weight(sum(nodes), sum(inner), 1 + max(depths))
+        return self._weights[id(value)][1]
+
+    def _count_nodes(self, node: ir.Node) -> int:
+        if isinstance(node, ir.Symbol) or not node.marks.children:
+            return 1
+        if node not in self._sizes:
+            self._sizes[node] = 1 + sum([self._count_nodes(each) for each in ir.children(node)])
+        return self._sizes[node]
 
 
 def _too_large(message: str) -> ScriptError:
@@ -122,19 +141,6 @@ def formatted(value: Any, conversion: str = "", spec: str = "") -> str:
     return str(attempt(format, converted, spec))
 
 
-def _flat(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """Comparing nested sequences can take exponential time, so their depth is limited."""
-
-    def guarded(a: Any, b: Any) -> Any:
-        level = [a, b]
-        while level := [item for each in level if type(each) in (tuple, list) for item in each]:
-            if len(level) > limits.SEQUENCE_LENGTH:
-                raise _too_large("these values are too large to compare")
-        return compare(a, b)
-
-    return guarded
-
-
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -148,14 +154,14 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "&": operator.and_,
     "|": operator.or_,
     "^": operator.xor,
-    "<": _flat(operator.lt),
-    "<=": _flat(operator.le),
-    ">": _flat(operator.gt),
-    ">=": _flat(operator.ge),
-    "==": _flat(operator.eq),
-    "!=": _flat(operator.ne),
-    "in": _flat(lambda a, b: a in b),
-    "not in": _flat(lambda a, b: a not in b),
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "in": lambda a, b: a in b,
+    "not in": lambda a, b: a not in b,
     "is": operator.is_,
     "is not": operator.is_not,
 }

@@ -74,6 +74,7 @@ class ScriptFile:
     `version` states the TVM that the file is for; `preferred` settles what its text leaves open.
     """
 
+    @deep
     def __init__(
         self,
         source: Source,

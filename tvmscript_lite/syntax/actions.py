@@ -3,6 +3,7 @@
 from operator import itemgetter
 from typing import Any
 
+from tvmscript_lite import limits
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.tree import INFIX_PRECEDENCE, Expr, Operation, Token
 
@@ -12,8 +13,8 @@ Parts = list[Any]
 class Misplaced(Exception):
     """Something that the flat grammar lets through and Python does not."""
 
-    def __init__(self, message: str, node: tree.Node) -> None:
-        self.message, self.node = message, node
+    def __init__(self, message: str, node: tree.Node, code: str = "syntax") -> None:
+        self.message, self.node, self.code = message, node, code
 
 
 # ---- Lists
@@ -168,10 +169,13 @@ def parameter(parts: Parts) -> tree.Parameter:
 
 def _hang(root: Expr, precedence: int, node: tree.Infix | tree.Conditional) -> Expr:
     """Give `node` the longest tail of `root` that binds at least so tightly as its left operand."""
-    parent, tail = None, root
+    parent, tail, depth = None, root, 0
     while isinstance(tail, Operation) and tail.precedence < precedence:
         tail.end = node.end
-        parent, tail = tail, tail.right
+        parent, tail, depth = tail, tail.right, depth + 1
+    if depth > limits.OPERATOR_DEPTH:
+        message = f"operators are nested more than {limits.OPERATOR_DEPTH:,} deep to the right"
+        raise Misplaced(message, node, "limit")
     node.start, node.left = tail.start, tail
     if parent is None:
         return node

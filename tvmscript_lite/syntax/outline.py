@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax.lexer import NAME, STRING_BODY
 
-STRING_OR_COMMENT = re.compile(rf"{STRING_BODY}|#[^\n]*")
+# An escaped quote is matched so that it starts no search for a string's end.
+STRING_OR_COMMENT = re.compile(rf"""{STRING_BODY}|#[^\n]*|\\["']""")
 # These cannot continue an expression, so they end whatever a stray bracket opened.
 _FRESH_START = re.compile(r"(?:def|class|import) +\w|from +[\w.]+ +import\b|@[A-Za-z_]\w*\.\w")
 _NEXT_COMMENT = re.compile(r"(?:[ \t]*\n)+([ \t]*)#.*")

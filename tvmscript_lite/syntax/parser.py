@@ -45,7 +45,7 @@ def _parse(lexer: Lexer, rule: str, span: Span) -> Any:
         raise _unexpected(failure.token, failure.expected, span.source) from None
     except actions.Misplaced as failure:
         where = Span(span.source, failure.node.start, failure.node.end)
-        raise error(failure.message, where, code="syntax") from None
+        raise error(failure.message, where, code=failure.code) from None
 
 
 _LAYOUT_WORDS = {

@@ -29,6 +29,7 @@ PREFIX_PRECEDENCE = {"*": STARRED, "**": STARRED, "not": NOT, "+": UNARY, "-": U
 
 @dataclass_transform(eq_default=False)
 def _node(cls: type[_T]) -> type[_T]:
+    cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` makes one up, which slows start-up.
     return dataclass(slots=True, eq=False, repr=False)(cls)
 
 

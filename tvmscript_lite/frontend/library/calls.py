@@ -5,7 +5,7 @@ import re
 from functools import cache
 from typing import Any
 
-from tvmscript_lite import ir
+from tvmscript_lite import ir, limits
 from tvmscript_lite.diagnostics import counted, error
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.frontend import python
@@ -171,6 +171,8 @@ def target(b: Builder, /, target_config: Any, host: Any = None) -> ir.Target:
 def target_options(text: str) -> Any:
     """`llvm -mcpu=x`, or JSON, as a dict."""
     if text.lstrip().startswith("{"):
+        if text.count("{") + text.count("[") > limits.BRACKET_DEPTH:  # `json` recurses in C.
+            raise error(f"this target has more than {limits.BRACKET_DEPTH} brackets", code="limit")
         return python.attempt(json.loads, text)
     kind, *words = text.split() or [""]
     options: dict[str, Any] = {"kind": kind}
