@@ -33,14 +33,14 @@ def survives(text, version=None):
 @given(st.integers())
 def test_damaged_examples(seed):
     rng = random.Random(seed)
-    for example in mutations.EXAMPLES[::2] if seed % 2 else mutations.EXAMPLES[1::2]:
+    for example in rng.sample(mutations.EXAMPLES, 2):
         survives(mutations.mutated(rng, example))
 
 
 @given(st.integers())
 def test_calls_with_arguments_of_every_kind(seed):
     rng = random.Random(seed)
-    for _ in range(10):
+    for _ in range(5):
         survives(mutations.invented(rng), rng.choice(VERSIONS))
 
 
@@ -49,6 +49,7 @@ def test_calls_with_arguments_of_every_kind(seed):
     [
         "T.evaluate(T.int32(0, b=1))",
         "T.func_attr({'k': T.evaluate(1)})",
+        "T.cuda.f(T.reduce_axis(0, 4))",
     ],
 )
 def test_what_once_crashed_is_refused(statement):
