@@ -40,19 +40,15 @@ int attention(const float *Q, const float *K, const float *V, float *Out, tvms_f
     (void)fault;
     for (int32_t h = 0; h < 2; h++) {
         for (int32_t q = 0; q < 16; q++) {
-            float peak = 0;
-            peak = -3.4028235e+38f;
-            float total = 0;
-            total = 0.0f;
+            float peak = -3.4028235e+38f;
+            float total = 0.0f;
             TVMS_OMP(omp simd)
             for (int32_t d = 0; d < 32; d++) {
                 Out[h * 512 + q * 32 + d] = 0.0f;
             }
             for (int32_t k = 0; k < q + 1; k++) {
-                float score = 0;
-                score = 0.0f;
-                float score_acc = 0;
-                score_acc = score;
+                float score = 0.0f;
+                float score_acc = score;
                 for (int32_t d = 0; d < 32; d++) {
                     score_acc = score_acc + Q[h * 512 + q * 32 + d] * K[h * 512 + k * 32 + d] * 0.17677669f;
                 }

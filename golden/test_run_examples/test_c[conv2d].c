@@ -33,7 +33,7 @@ int conv2d(const float *restrict Image, const float *restrict Weight, float *res
     _Alignas(64) float Padded[2048];
     for (int32_t y = 0; y < 16; y++) {
         for (int32_t x = 0; x < 16; x++) {
-            if (1 <= y && y < 15 && (1 <= x && x < 15)) {
+            if (1 <= y && y < 15 && 1 <= x && x < 15) {
                 TVMS_OMP(omp simd)
                 for (int32_t c = 0; c < 8; c++) {
                     Padded[y * 128 + x * 8 + c] = Image[y * 112 + x * 8 + c - 120];

@@ -30,16 +30,6 @@ static inline bool tvms_fail(tvms_fault *fault, const char *what, int64_t index,
     return true;
 }
 
-#ifdef __GNUC__
-#define TVMS_PRAGMA(text) _Pragma(#text)
-#define TVMS_UNROLL(count) TVMS_PRAGMA(GCC unroll count)
-#else
-#define TVMS_UNROLL(count)
-#endif
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Wpass-failed"
-#endif
-
 static inline float tvms_maximum_float32(float a, float b) { return isnan(a) ? a : a > b ? a : b; }
 
 static inline int64_t tvms_min_int64(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -66,82 +56,85 @@ int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t co
     float *restrict Total = tvms_allocate((double)rows * sizeof(float));
     if ((!Peak || !Total) && tvms_fail(fault, "11:12: cannot allocate `Peak`, `Total`", 0, 0)) { free(Total); free(Peak); return 1; }
     if (rows > 0 && columns > 0) {
-        TVMS_OMP(omp parallel for if((double)((rows + 7) / 8) * (double)columns >= 89.0))
-        for (int64_t r_tile = 0; r_tile < (rows + 7) / 8; r_tile++) {
-            if (rows - r_tile * 8 >= 8) {
-                float Peak_acc[8];
-                TVMS_UNROLL(8)
-                for (int64_t r = 0; r < 8; r++) {
+        TVMS_OMP(omp parallel for if((double)((rows + 15) / 16) * (double)columns >= 45.0))
+        for (int64_t r_tile = 0; r_tile < (rows + 15) / 16; r_tile++) {
+            if (rows - r_tile * 16 >= 16) {
+                _Alignas(64) float Peak_acc[16];
+                TVMS_OMP(omp simd)
+                for (int64_t r = 0; r < 16; r++) {
                     Peak_acc[r] = -3.4028235e+38f;
                 }
                 for (int64_t c = 0; c < columns; c++) {
-                    TVMS_UNROLL(8)
-                    for (int64_t r = 0; r < 8; r++) {
-                        Peak_acc[r] = tvms_maximum_float32(Peak_acc[r], X[(r_tile * 8 + r) * columns + c]);
+                    TVMS_OMP(omp simd)
+                    for (int64_t r = 0; r < 16; r++) {
+                        Peak_acc[r] = tvms_maximum_float32(Peak_acc[r], X[(r_tile * 16 + r) * columns + c]);
                     }
                 }
-                TVMS_UNROLL(8)
-                for (int64_t r = 0; r < 8; r++) {
-                    Peak[r_tile * 8 + r] = Peak_acc[r];
+                TVMS_OMP(omp simd)
+                for (int64_t r = 0; r < 16; r++) {
+                    Peak[r_tile * 16 + r] = Peak_acc[r];
                 }
             } else {
-                float Peak_acc[8];
-                for (int64_t r = 0; r < rows - r_tile * 8; r++) {
+                _Alignas(64) float Peak_acc[16];
+                TVMS_OMP(omp simd)
+                for (int64_t r = 0; r < rows - r_tile * 16; r++) {
                     Peak_acc[r] = -3.4028235e+38f;
                 }
                 for (int64_t c = 0; c < columns; c++) {
-                    for (int64_t r = 0; r < rows - r_tile * 8; r++) {
-                        Peak_acc[r] = tvms_maximum_float32(Peak_acc[r], X[(r_tile * 8 + r) * columns + c]);
+                    TVMS_OMP(omp simd)
+                    for (int64_t r = 0; r < rows - r_tile * 16; r++) {
+                        Peak_acc[r] = tvms_maximum_float32(Peak_acc[r], X[(r_tile * 16 + r) * columns + c]);
                     }
                 }
-                for (int64_t r = 0; r < rows - r_tile * 8; r++) {
-                    Peak[r_tile * 8 + r] = Peak_acc[r];
+                TVMS_OMP(omp simd)
+                for (int64_t r = 0; r < rows - r_tile * 16; r++) {
+                    Peak[r_tile * 16 + r] = Peak_acc[r];
                 }
             }
         }
     }
     if (rows > 0 && columns > 0) {
-        float *restrict Peak_packed = tvms_allocate((double)((rows + 7) / 8) * 8 * sizeof(float));
+        float *restrict Peak_packed = tvms_allocate((double)((rows + 15) / 16) * 16 * sizeof(float));
         if (!Peak_packed && tvms_fail(fault, "18:13: cannot allocate `Peak_packed`", 0, 0)) { free(Peak_packed); free(Total); free(Peak); return 1; }
-        TVMS_OMP(omp parallel for if((double)((rows + 7) / 8) >= 2500.0))
-        for (int64_t r_tile = 0; r_tile < (rows + 7) / 8; r_tile++) {
-            for (int64_t r = 0; r < tvms_min_int64(rows - r_tile * 8, 8); r++) {
-                Peak_packed[r_tile * 8 + r] = Peak[r_tile * 8 + r];
+        TVMS_OMP(omp parallel for if((double)((rows + 15) / 16) >= 2500.0))
+        for (int64_t r_tile = 0; r_tile < (rows + 15) / 16; r_tile++) {
+            for (int64_t r = 0; r < tvms_min_int64(rows - r_tile * 16, 16); r++) {
+                Peak_packed[r_tile * 16 + r] = Peak[r_tile * 16 + r];
             }
         }
-        TVMS_OMP(omp parallel for if((double)((rows + 7) / 8) * (double)columns >= 13.0))
-        for (int64_t r_tile = 0; r_tile < (rows + 7) / 8; r_tile++) {
-            if (rows - r_tile * 8 >= 8) {
-                float Total_acc[8];
+        TVMS_OMP(omp parallel for if((double)((rows + 15) / 16) * (double)columns >= 6.0))
+        for (int64_t r_tile = 0; r_tile < (rows + 15) / 16; r_tile++) {
+            if (rows - r_tile * 16 >= 16) {
+                _Alignas(64) float Total_acc[16];
                 TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < 8; r++) {
+                for (int64_t r = 0; r < 16; r++) {
                     Total_acc[r] = 0.0f;
                 }
                 for (int64_t c = 0; c < columns; c++) {
                     TVMS_OMP(omp simd)
-                    for (int64_t r = 0; r < 8; r++) {
-                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 8 + r) * columns + c] - Peak_packed[r_tile * 8 + r]);
+                    for (int64_t r = 0; r < 16; r++) {
+                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 16 + r) * columns + c] - Peak_packed[r_tile * 16 + r]);
                     }
                 }
                 TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < 8; r++) {
-                    Total[r_tile * 8 + r] = Total_acc[r];
+                for (int64_t r = 0; r < 16; r++) {
+                    Total[r_tile * 16 + r] = Total_acc[r];
                 }
             } else {
-                float Total_acc[8];
+                _Alignas(64) float Total_acc[16];
                 TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < rows - r_tile * 8; r++) {
+                for (int64_t r = 0; r < rows - r_tile * 16; r++) {
                     Total_acc[r] = 0.0f;
                 }
                 for (int64_t c = 0; c < columns; c++) {
                     TVMS_OMP(omp simd)
-                    for (int64_t r = 0; r < rows - r_tile * 8; r++) {
-                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 8 + r) * columns + c] - Peak_packed[r_tile * 8 + r]);
+                    for (int64_t r = 0; r < rows - r_tile * 16; r++) {
+                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 16 + r) * columns + c] - Peak_packed[r_tile * 16 + r]);
                     }
                 }
                 TVMS_OMP(omp simd)
-                for (int64_t r = 0; r < rows - r_tile * 8; r++) {
-                    Total[r_tile * 8 + r] = Total_acc[r];
+                for (int64_t r = 0; r < rows - r_tile * 16; r++) {
+                    Total[r_tile * 16 + r] = Total_acc[r];
                 }
             }
         }

@@ -143,6 +143,8 @@ def test_math(dtype):
         "T.atan2(a, b)": np.arctan2(a, b),
         "T.pow(a, b)": a**b,
         "T.exp10(a)": 10**a,
+        "T.erf(a * 4)": [*map(math.erf, a * 4)],
+        "T.exp(a * -8)": np.exp(a * -8),
         "T.erf(a)": [*map(math.erf, a)],
         "T.rsqrt(a)": a**-0.5,
         "T.sigmoid(-a)": 1 / (1 + np.exp(a)),
@@ -152,6 +154,20 @@ def test_math(dtype):
     }
     for text, values in evaluate(expected, x, y).items():
         assert_allclose(values, expected[text], rtol=4 * np.finfo(dtype).eps, err_msg=text)
+
+
+def test_exp_and_erf_over_all_floats():
+    x = np.r_[np.arange(0, 2**32, 100_003).astype("uint32").view("float32"), floats(20000) * 105]
+    x = np.r_[x, np.float32([np.inf, -np.inf])]
+    exact = x.astype("float64")
+    results = evaluate(["T.exp(a)", "T.erf(a)"], x, x).values()
+    for ours, theirs in zip(
+        results, [np.exp(exact), np.array([*map(math.erf, exact)])], strict=True
+    ):
+        rounded = theirs.astype("float32")
+        is_finite = np.isfinite(rounded)
+        assert_array_equal(ours[~is_finite], rounded[~is_finite])
+        assert (abs(ours - theirs) / np.spacing(abs(rounded)))[is_finite].max() < 1.5
 
 
 def test_fixed_point_multiplication_rounds_to_nearest():

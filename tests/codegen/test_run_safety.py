@@ -65,6 +65,24 @@ def test_dlpack_is_taken_without_a_copy(matmul):
     np.testing.assert_allclose(out, A @ B, atol=1e-6)
 
 
+def test_the_older_dlpack_protocol_can_be_written_through(matmul):
+    class Old:
+        def __dlpack__(self, stream=None):
+            return out.__dlpack__()
+
+    out = np.zeros((2, 4), "float32")
+    matmul(A, B, Old())
+    np.testing.assert_allclose(out, A @ B, atol=1e-6)
+
+
+def test_a_read_only_dlpack_tensor_stays_so(matmul):
+    class Frozen:
+        __dlpack__ = read_only(C.copy()).__dlpack__
+
+    with pytest.raises((TypeError, ValueError), match="`C`"):
+        matmul(A, B, Frozen())
+
+
 def test_overlap_that_the_script_allows_gives_the_written_order():
     f = kernel(
         "A: T.Buffer((99,)), B: T.Buffer((99,))", "for i in range(99):\n    B[i] = A[i] + 1.0"

@@ -15,6 +15,7 @@ UPDATES = [
     "T.max({out}, {a} - {b})",
     "{out} * 0.5 + T.if_then_else({first} < 3, {a}, {b})",
     "{out} + {a} * {near}",
+    "{out} + T.Select({first} > 0, A[{first} - 1, 1], {a}) * {b}",
 ]
 
 

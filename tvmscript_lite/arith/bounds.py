@@ -10,6 +10,7 @@ from tvmscript_lite import ir
 Bounds = tuple[float, float]  # Both included. Each is an exact int, or an infinity.
 UNBOUNDED: Bounds = (-inf, inf)
 INDEX_TYPES = (ir.INT32, ir.INT64)
+_HUGE = 2**128
 
 
 def constant_bounds(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
@@ -21,6 +22,9 @@ def constant_bounds(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
     if not dtype.is_integer:
         return (0, 1) if dtype.kind == "bool" else UNBOUNDED
     low, high = _unwrapped(expr, known)
+    if low < -_HUGE or high > _HUGE:  # Wider bounds are still true, and products stay small.
+        low = -inf if low < -_HUGE else min(low, _HUGE)
+        high = inf if high > _HUGE else max(high, -_HUGE)
     if dtype in INDEX_TYPES or dtype.limits[0] <= low <= high <= dtype.limits[1]:
         return low, high
     return dtype.limits

@@ -68,8 +68,11 @@ class Linear:
             result = self._number(0)
             signed.insert(position if self.constant > 0 else len(signed), (one, self.constant))
         for term, coefficient in signed:
-            combine = ops.add if coefficient > 0 else ops.sub
-            result = combine(result, ops.mul(term, self._number(abs(coefficient))))
+            # The least integer has no opposite to subtract.
+            if coefficient > 0 or coefficient == self.dtype.limits[0]:
+                result = ops.add(result, ops.mul(term, self._number(coefficient)))
+            else:
+                result = ops.sub(result, ops.mul(term, self._number(-coefficient)))
         return result
 
     def _number(self, value: int) -> ir.Expr:

@@ -63,7 +63,8 @@ def infix(op: str, a: Code, b: Code) -> Code:
     symbol, binds = _INFIX[op]
     left, right = _LOOSEST_OPERAND.get(binds, binds), _LOOSEST_OPERAND.get(binds, binds + 1)
     first = a.text if a.binds == binds and binds in (OR, AND) else a.within(left)
-    text = f"{first} {symbol} {b.within(right)}"
+    second = b.text if b.binds == binds and binds in (OR, AND) else b.within(right)
+    text = f"{first} {symbol} {second}"
     return Code(
         text, binds, max(a.depth, b.depth) + 1, binds > COMPARE and (a.is_wide or b.is_wide)
     )

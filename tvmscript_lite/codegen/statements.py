@@ -9,7 +9,7 @@ from tvmscript_lite.arith.variables import variable_bounds
 from tvmscript_lite.codegen.calls import Callee, Values
 from tvmscript_lite.codegen.expressions import PREFIX, SUM, Code, converted
 from tvmscript_lite.codegen.types import NARROW_FLOATS, storage_type
-from tvmscript_lite.codegen.writer import Fault, Frame, Writer
+from tvmscript_lite.codegen.writer import Fault, Frame, Writer, words_of
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.ir import ops
 from tvmscript_lite.transform.accesses import memory_of
@@ -61,7 +61,7 @@ class Statements:
         match stmt:
             case ir.Store(buffer, value, indices):
                 stored = self._stored(values.as_type(value, buffer.dtype), buffer.dtype)
-                out.line(f"{values.element(buffer, indices)} = {stored};")
+                self._assign(buffer, values.element(buffer, indices), stored)
             case ir.Bind(value, var):
                 return values.define(var, value)
             case ir.Allocate(buffer) if on_heap:
@@ -93,6 +93,14 @@ class Statements:
             case _:
                 raise error("this statement cannot run on the CPU", code="unsupported")
         return None
+
+    def _assign(self, buffer: ir.Buffer, place: str, value: str) -> None:
+        """A scalar that was only just declared takes its first value there."""
+        lines, declaration = self.out.lines, f"{storage_type(buffer.dtype)} {place} = "
+        if lines and lines[-1].lstrip() == f"{declaration}0;" and place not in words_of(value):
+            lines[-1] = f"{lines[-1].removesuffix('0;')}{value};"
+        else:
+            self.out.line(f"{place} = {value};")
 
     def _stored(self, value: Code, dtype: ir.DType) -> str:
         if dtype.name not in NARROW_FLOATS:

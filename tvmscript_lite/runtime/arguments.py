@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.codegen.types import NARROW_FLOATS, rounded
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.printer import describe
+from tvmscript_lite.runtime.dlpack import from_dlpack
 from tvmscript_lite.transform.pointers import size_variables
 
 Array = np.ndarray[Any, Any]
@@ -34,8 +36,12 @@ def as_array(value: Any, name: str) -> Array:
         return value
     if not hasattr(value, "__dlpack__"):
         raise TypeError(f"`{name}` takes an array, not {type(value).__name__}")
+    with suppress(BufferError, RuntimeError, TypeError, ValueError):
+        if (array := np.from_dlpack(value)).flags.writeable:
+            return array
     try:
-        return np.from_dlpack(value)
+        array, dtype = from_dlpack(value)
+        return array.view(numpy_dtype(ir.dtype(dtype)))
     except (BufferError, RuntimeError, TypeError, ValueError) as failure:
         raise TypeError(f"`{name}` takes an array that the CPU can share: {failure}") from None
 

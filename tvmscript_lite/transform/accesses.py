@@ -16,7 +16,6 @@ class Guard(NamedTuple):
 
 
 Context = tuple[ir.For | Guard, ...]
-_UNKNOWN_TEST = ir.Var("unknown", ir.BOOL)
 
 
 class Access(NamedTuple):
@@ -62,16 +61,24 @@ class Accesses:
                     self._visit(part, context)
                 self.all.append(Access(buffer, unchecked(indices), type(node) is ir.Store, context))
                 return
-            case ir.If(test, a, b) | ir.Call("if_then_else", (ir.Expr() as test, a, b)):
+            case ir.Binary("And" | "Or" as op, a, b):
+                self._visit(a, context)
+                self._visit(b, (*context, Guard(a, op == "And")))
+                return
+            case (
+                ir.If(test, x, y)
+                | ir.Select(test, x, y)
+                | ir.Call("if_then_else", (ir.Expr() as test, x, y))
+            ):
                 self._visit(test, context)
-                for branch, holds in (a, True), (b, False):
+                for branch, holds in (x, True), (y, False):
                     if isinstance(branch, ir.Node):
                         self._visit(branch, (*context, Guard(test, holds)))
                 return
             case ir.For():
                 context = (*context, node)
             case ir.While():
-                context = (*context, Guard(_UNKNOWN_TEST, True))
+                context = (*context, Guard(ir.Var("repeats", ir.BOOL), True))
             case ir.Block(predicate=ir.Expr() as test):
                 context = (*context, Guard(test, True))
             case ir.Declare(buffer):

@@ -11,7 +11,7 @@ from tvmscript_lite.transform.dependence import mentions
 
 
 def without_invariants(loop: ir.For) -> ir.Stmt:
-    """The loop must be innermost and independent, and no other memory may overlap what it writes."""
+    """The loop must be innermost and independent, and nothing may overlap what it writes."""
     varying: set[ir.Symbol] = {loop.var, *ir.defined_in(loop.body)}
     varying.update(store.buffer for store in ir.find(loop.body, ir.Store))
     bindings: dict[object, ir.Bind] = {}

@@ -19,6 +19,7 @@ from tvmscript_lite.transform.schedule.nests import (
 )
 from tvmscript_lite.transform.schedule.roles import Roles
 from tvmscript_lite.transform.schedule.tile_plan import Plan, choose_plan
+from tvmscript_lite.transform.statements import map_statements
 
 _SHORT_REDUCTION = 4  # Loops this short are unrolled, from the innermost, up to `_MOST_UNROLLED`.
 _MOST_UNROLLED = 9
@@ -76,7 +77,10 @@ class Reduction:
                 kind = "vectorized" if loop is plan.vector and plan.in_vectors else kind
                 inner.append((part := new_loop(self._simplifier, loop.var, "", count, kind), size))
                 values[loop.var] = ops.add(ops.mul(tile.var, size), part.var)
-            return self._tile(values, inner, axes[-1][1])
+            tile_work = self._tile(values, inner, axes[-1][1])
+            return (
+                tile_work if inner[-1][0].kind != "unroll" else _in_scalars(tile_work, inner[-1][0])
+            )
         loop, tile, size = axes[len(counts)]
         whole, extent = ops.const(size, loop.var.dtype), ops.int_value(loop.extent)
         left = ops.sub(ops.cast(loop.var.dtype, loop.extent), ops.mul(tile.var, size))
@@ -153,6 +157,33 @@ class Reduction:
         store = ir.Store(copy, ops.cast(dtype, value), (tile.var, *variables(others), lane.var))
         self.copies += [ir.Allocate(copy), around([tile, *others, lane], store)]
         self._packs.append((access, copy, others))
+
+
+def _in_scalars(tile: ir.Stmt, loop: ir.For) -> ir.Stmt:
+    """A tile along one loop, written out with a variable for each accumulator.
+
+    Left as an array, the compiler would keep it in memory and fill vectors element by element.
+    """
+    lanes = [ops.const(lane, loop.var.dtype) for lane in range(trips(loop))]
+    arrays = [each.buffer for each in ir.find(tile, ir.Allocate)]
+    scalars = {a: [ops.new_buffer(a.name, [], a.dtype) for _ in lanes] for a in arrays}
+
+    def in_lane(body: ir.Stmt, lane: int) -> ir.Stmt:
+        def change(node: ir.Node) -> ir.Node | None:
+            if isinstance(node, ir.Load | ir.Store) and node.buffer in scalars:
+                return node.replace(buffer=scalars[node.buffer][lane], indices=())
+            return lanes[lane] if node is loop.var else None
+
+        return _with_new_bindings(ir.rewrite(body, change))
+
+    def visit(stmt: ir.Stmt) -> ir.Stmt:
+        if type(stmt) is ir.Allocate:
+            return ir.sequence([ir.Allocate(each) for each in scalars[stmt.buffer]])
+        if type(stmt) is ir.For and stmt.var is loop.var:
+            return ir.sequence([in_lane(stmt.body, lane) for lane in range(len(lanes))])
+        return map_statements(stmt, visit)
+
+    return visit(tile)
 
 
 def _is_load_of(access: Access, node: ir.Node) -> bool:

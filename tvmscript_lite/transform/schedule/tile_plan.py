@@ -102,7 +102,7 @@ class _Model:
         if (
             "scattered" in kinds
             and vector.kind != "vectorized"
-            and operations(self._roles.body) < _CHEAP
+            and _suits_scalars(self._roles.body)
         ):
             plan = Plan(
                 vector, _evenly(trips(vector), 8 // len(self._roles.outputs)), None, 1, [], False
@@ -112,7 +112,7 @@ class _Model:
             return
         widths = {min(self._lanes * count, trips(vector)) for count in (1, 2, 3, 4, 6, 8)}
         if "scattered" in kinds or operations(self._roles.body) >= _CHEAP:
-            widths, most = {min(widths)}, 2
+            widths, most = set(sorted(widths)[:2]), 2
         for width in sorted(widths):
             for unrolled in [None, *[x for x in self._roles.spatial[::-1] if x is not vector]]:
                 tallest = min(most // self._registers(width), trips(unrolled) if unrolled else 1)
@@ -156,6 +156,16 @@ class _Model:
                 total += columns * rows * (self._steps * step + ends)
         total *= _TAIL ** (len(across) + len(down) - 2) * _CODE**plan.height
         return total * self._elements / tiled
+
+
+def _suits_scalars(update: ir.Stmt) -> bool:
+    """Choices would become branches, and long formulas gain more from vectors than loads lose."""
+    chooses = any(
+        type(node) is ir.Select
+        or (type(node) is ir.Binary and node.op in ("Min", "Max") and node.dtype.is_float)
+        for node in ir.walk(update)
+    )
+    return not chooses and operations(update) < _CHEAP
 
 
 def _evenly(extent: int, most: int) -> int:
