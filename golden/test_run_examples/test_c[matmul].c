@@ -46,7 +46,7 @@ int matmul(const float *restrict A, const float *restrict B, float *restrict C, 
     if (m > 0 && n > 0 && k > 0) {
         float *restrict B_packed = tvms_allocate((double)((n + 31) / 32) * k * 32 * sizeof(float));
         if (!B_packed && tvms_fail(fault, "5:1: cannot allocate `B_packed`", 0, 0)) { free(B_packed); return 1; }
-        TVMS_OMP(omp parallel for if((double)((n + 31) / 32) * (double)k >= 2500.0))
+        TVMS_OMP(omp parallel for if((double)((n + 31) / 32) * (double)k >= 6250.0))
         for (int64_t j_tile = 0; j_tile < (n + 31) / 32; j_tile++) {
             for (int64_t r = 0; r < k; r++) {
                 for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 32, 32); j++) {
@@ -54,7 +54,7 @@ int matmul(const float *restrict A, const float *restrict B, float *restrict C, 
                 }
             }
         }
-        TVMS_OMP(omp parallel for if((double)((n + 31) / 32) * (double)((m + 2) / 3) * (double)k >= 1.0))
+        TVMS_OMP(omp parallel for if((double)((n + 31) / 32) * (double)((m + 2) / 3) * (double)k >= 207.0))
         for (int64_t j_tile = 0; j_tile < (n + 31) / 32; j_tile++) {
             for (int64_t i_tile = 0; i_tile < (m + 2) / 3; i_tile++) {
                 if (m - i_tile * 3 >= 3) {

@@ -32,8 +32,6 @@ static inline bool tvms_fail(tvms_fault *fault, const char *what, int64_t index,
 
 static inline float tvms_maximum_float32(float a, float b) { return isnan(a) ? a : a > b ? a : b; }
 
-static inline int64_t tvms_min_int64(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static inline uint32_t tvms_bits_float32(float x) { return (union { float value; uint32_t bits; }){x}.bits; }
 
 static inline float tvms_value_float32(uint32_t x) { return (union { uint32_t bits; float value; }){x}.value; }
@@ -56,7 +54,7 @@ int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t co
     float *restrict Total = tvms_allocate((double)rows * sizeof(float));
     if ((!Peak || !Total) && tvms_fail(fault, "11:12: cannot allocate `Peak`, `Total`", 0, 0)) { free(Total); free(Peak); return 1; }
     if (rows > 0 && columns > 0) {
-        TVMS_OMP(omp parallel for if((double)((rows + 15) / 16) * (double)columns >= 45.0))
+        TVMS_OMP(omp parallel for if((double)((rows + 15) / 16) * (double)columns >= 1562.0))
         for (int64_t r_tile = 0; r_tile < (rows + 15) / 16; r_tile++) {
             if (rows - r_tile * 16 >= 16) {
                 _Alignas(64) float Peak_acc[16];
@@ -94,15 +92,7 @@ int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t co
         }
     }
     if (rows > 0 && columns > 0) {
-        float *restrict Peak_packed = tvms_allocate((double)((rows + 15) / 16) * 16 * sizeof(float));
-        if (!Peak_packed && tvms_fail(fault, "18:13: cannot allocate `Peak_packed`", 0, 0)) { free(Peak_packed); free(Total); free(Peak); return 1; }
-        TVMS_OMP(omp parallel for if((double)((rows + 15) / 16) >= 2500.0))
-        for (int64_t r_tile = 0; r_tile < (rows + 15) / 16; r_tile++) {
-            for (int64_t r = 0; r < tvms_min_int64(rows - r_tile * 16, 16); r++) {
-                Peak_packed[r_tile * 16 + r] = Peak[r_tile * 16 + r];
-            }
-        }
-        TVMS_OMP(omp parallel for if((double)((rows + 15) / 16) * (double)columns >= 6.0))
+        TVMS_OMP(omp parallel for if((double)((rows + 15) / 16) * (double)columns >= 136.0))
         for (int64_t r_tile = 0; r_tile < (rows + 15) / 16; r_tile++) {
             if (rows - r_tile * 16 >= 16) {
                 _Alignas(64) float Total_acc[16];
@@ -113,7 +103,7 @@ int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t co
                 for (int64_t c = 0; c < columns; c++) {
                     TVMS_OMP(omp simd)
                     for (int64_t r = 0; r < 16; r++) {
-                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 16 + r) * columns + c] - Peak_packed[r_tile * 16 + r]);
+                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 16 + r) * columns + c] - Peak[r_tile * 16 + r]);
                     }
                 }
                 TVMS_OMP(omp simd)
@@ -129,7 +119,7 @@ int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t co
                 for (int64_t c = 0; c < columns; c++) {
                     TVMS_OMP(omp simd)
                     for (int64_t r = 0; r < rows - r_tile * 16; r++) {
-                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 16 + r) * columns + c] - Peak_packed[r_tile * 16 + r]);
+                        Total_acc[r] = Total_acc[r] + tvms_exp_float32(X[(r_tile * 16 + r) * columns + c] - Peak[r_tile * 16 + r]);
                     }
                 }
                 TVMS_OMP(omp simd)
@@ -138,9 +128,8 @@ int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t co
                 }
             }
         }
-        free(Peak_packed);
     }
-    TVMS_OMP(omp parallel for if((double)rows * (double)columns >= 816.0))
+    TVMS_OMP(omp parallel for if((double)rows * (double)columns >= 2128.0))
     for (int64_t r = 0; r < rows; r++) {
         if (columns > 0) {
             const float same = Peak[r];

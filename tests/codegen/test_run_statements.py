@@ -120,6 +120,20 @@ CASES = {
         """,
         [16, 42, 10, 35, 17, 43, 11, 36],
     ),
+    "all_threads_see_a_reduction_across_them": (
+        """
+        Sum = T.sblock_alloc_buffer((1,), "int32", scope="local")
+        for t in T.thread_binding(8, thread="threadIdx.x"):
+            with T.sblock("sum"):
+                k = T.axis.reduce(8, t)
+                T.where(t < 7)
+                with T.init():
+                    Sum[0] = 0
+                Sum[0] += X[k]
+            Out[t] = Sum[0] - X[t]
+        """,
+        16 - X,
+    ),
     "only_the_chosen_side_can_fail": (
         """
         for i in range(8):

@@ -9,6 +9,7 @@ from tvmscript_lite.arith.intervals import facts
 from tvmscript_lite.arith.prover import Prover, loop_facts
 from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.arith.variables import variable_bounds
+from tvmscript_lite.diagnostics import error
 from tvmscript_lite.ir import ops, views
 from tvmscript_lite.limits import deep
 from tvmscript_lite.transform.flatten import reach
@@ -88,6 +89,10 @@ class _Checker:
 
     def _checked(self, access: ir.Load | ir.Store, dimension: int) -> ir.Expr:
         index, size = access.indices[dimension], access.buffer.shape[dimension]
+        if index.dtype.is_float:
+            raise error(
+                f"an index must be an integer, not {index.dtype}", access.span, code="dtype"
+            )
         if index.dtype not in INDEX_TYPES:
             index = ops.exact_cast(ir.INT64, index)
         low, high = self._simplifier.bounds(index)

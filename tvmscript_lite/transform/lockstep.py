@@ -6,17 +6,48 @@ places, so that every thread finishes one statement before any starts the next.
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.prover import is_stable
+from tvmscript_lite.arith.variables import walk_statements
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.ir import ops
 from tvmscript_lite.transform.accesses import Guard, memory_of
 from tvmscript_lite.transform.dependence import Dependences, mentions
+from tvmscript_lite.transform.statements import rewrite_statements
 
 SHARED_SCOPES = ("shared", "warp")
+_REDUCES = "tvms.reduces_across_threads"
+
+
+def mark_reductions(func: ir.PrimFunc) -> ir.PrimFunc:
+    """Notes the blocks that reduce across threads, whose results all those threads then share."""
+    stmts = walk_statements(func.body)
+    threads = [s.var for s in stmts if type(s) is ir.For and s.thread.startswith("threadIdx")]
+    shared: dict[ir.Node, ir.Buffer] = {}
+
+    def marked(block: ir.Stmt) -> ir.Stmt:
+        if type(block) is not ir.Block:
+            return block
+        if not mentions(tuple([a.value for a in block.axes if a.kind == "reduce"]), threads):
+            return block
+        for store in ir.find(block.body, ir.Store):
+            if store.buffer.data is None and store.buffer not in ir.defined_in(block):
+                shared[store.buffer] = store.buffer.replace(scope="shared")
+        return block.replace(annotations=ir.Attrs.of({_REDUCES: True}))
+
+    if threads:
+        func = rewrite_statements(func, marked)
+    return ir.rewrite(func, shared.get) if shared else func
+
+
+def _only_reduces(stmt: ir.Stmt) -> bool:
+    """Whether a statement is a reduction across threads, which may as well take turns at it."""
+    if type(stmt) is ir.Block and _REDUCES in stmt.annotations:
+        return not stmt.buffers
+    return type(stmt) is ir.For and _only_reduces(stmt.body)
 
 
 def in_lockstep(loop: ir.For, dependences: Dependences) -> ir.Stmt:
     """A thread loop, as loops in none of which one thread reads what another writes."""
-    if (buffer := _exchanged(loop, dependences)) is None:
+    if _only_reduces(loop) or (buffer := _exchanged(loop, dependences)) is None:
         return loop
 
     def around(stmt: ir.Stmt) -> ir.Stmt:

@@ -12,6 +12,7 @@ from tvmscript_lite.transform.compact_buffers import compact_buffers
 from tvmscript_lite.transform.dependence import Dependences
 from tvmscript_lite.transform.flatten import flatten
 from tvmscript_lite.transform.init_blocks import lower_init
+from tvmscript_lite.transform.lockstep import mark_reductions
 from tvmscript_lite.transform.loop_kinds import settle_loop_kinds
 from tvmscript_lite.transform.match_buffers import lower_matches
 from tvmscript_lite.transform.opaque_blocks import drop_regions, make_opaque, remove_blocks
@@ -67,7 +68,7 @@ def promises_no_overlap(func: ir.PrimFunc) -> bool:
 
 
 def _serial(func: ir.PrimFunc) -> ir.PrimFunc:
-    func = make_opaque(drop_regions(lower_init(launches_to_loops(func))))
+    func = make_opaque(drop_regions(lower_init(mark_reductions(launches_to_loops(func)))))
     func = serialize_threads(inline_indices(normalize_loops(func)))
     return inline_indices(drop_unit_loops(func))
 

@@ -5,7 +5,6 @@ from tvmscript_lite.arith.variables import walk_statements
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.ir import ops
 from tvmscript_lite.limits import deep
-from tvmscript_lite.transform.accesses import Access
 from tvmscript_lite.transform.dependence import Dependences, mentions
 from tvmscript_lite.transform.lockstep import SHARED_SCOPES, in_lockstep
 from tvmscript_lite.transform.statements import map_statements, rewrite_statements
@@ -95,26 +94,24 @@ def _refuse_barriers(loop: ir.For) -> None:
         raise error(message, stmt.span or loop.span, hint=_HINT, code="unsupported")
 
 
-def _differs_by_thread(access: Access, loop: ir.For) -> bool:
-    return mentions(access.indices, [loop.var])
-
-
 def _refuse_lasting_registers(threads: list[ir.For], dependences: Dependences) -> None:
-    """A local buffer is one for each thread, which one copy cannot imitate across thread loops."""
+    """A local buffer is one for each thread. One copy will do only while it is used up at once."""
     for loop in threads:
         inside = dependences.accesses(loop.body)
         for buffer in inside.written():
-            found = inside.of(buffer)
-            if buffer.scope != "local":
+            places = tuple([each.indices for each in inside.of(buffer)])
+            if buffer.scope != "local" or mentions(places, [loop.var]):
                 continue
-            if any(_differs_by_thread(each, loop) for each in found):
-                continue
+            stored = [s.value for s in ir.find(loop.body, ir.Store) if s.buffer is buffer]
+            bound = [each.var for each in ir.find(loop.body, ir.Bind)]
+            differs = mentions(tuple(stored), [loop.var, *bound])
             for other in threads:
-                theirs = dependences.accesses(other.body)
-                is_apart = other is not loop and other.thread == loop.thread
-                is_apart = (
-                    is_apart and other.var not in inside.local and loop.var not in theirs.local
+                is_nested = (
+                    other.var in inside.local or loop.var in dependences.accesses(other.body).local
                 )
-                if is_apart and not dependences.is_self_contained(other, buffer):
-                    message = f"each thread keeps its own `{buffer.name}` from one loop to the next"
+                matters = (
+                    differs if other is loop else other.thread == loop.thread and not is_nested
+                )
+                if matters and not dependences.is_self_contained(other, buffer):
+                    message = f"each thread keeps its own `{buffer.name}` beyond its loop"
                     raise error(message, other.span, hint=_HINT, code="unsupported")

@@ -9,7 +9,7 @@ from tvmscript_lite.transform.dependence import mentions
 from tvmscript_lite.transform.schedule.nests import trips
 
 PARALLEL_IF = "tvms.parallel_if"  # A loop's annotation: the condition under which threads pay.
-_LEAST_WORK = 40_000  # In operations. Starting the threads takes about as long.
+_LEAST_WORK = 100_000  # In operations. Starting the threads takes about as long.
 _ENOUGH_ITERATIONS = 64  # To share evenly; more loops than that needs are left inside.
 _CALL, _DIVISION = 40, 12
 
@@ -44,9 +44,12 @@ def work(stmt: ir.Stmt, unknown: list[ir.Expr]) -> int:
         return operations(stmt)
     extents: list[list[ir.Expr]] = [[] for _ in parts]
     costs = [work(part, found) for part, found in zip(parts, extents, strict=True)]
-    most = max(extents, key=len)
-    unknown += most
-    return max(costs) if type(stmt) is ir.If else sum(costs)
+    if type(stmt) is ir.If:
+        unknown += extents[costs.index(max(costs))]
+        return max(costs)
+    most = max(map(len, extents))
+    unknown += next(found for found in extents if len(found) == most)
+    return sum(cost for cost, found in zip(costs, extents, strict=True) if len(found) == most)
 
 
 def in_parallel(loops: Sequence[ir.For], whole: ir.Stmt, is_asked: bool) -> list[ir.For]:

@@ -130,6 +130,8 @@ class _Model:
         if step != 1:
             return reuse >= 4
         is_symbolic = any(type(loop.extent) is not ir.IntImm for loop in operand.loops)
+        if not any(loop in self._roles.reduce for loop in operand.loops):
+            return False
         itemsize = operand.access.buffer.dtype.itemsize
         return (
             is_symbolic or itemsize < 4 or size * itemsize > _CACHE_BYTES
