@@ -160,3 +160,8 @@ def test_a_module_refuses_values_that_its_calls_contradict():
     with pytest.raises(tvms.ScriptError, match="not known to give `count` the value"):
         example("module").specialize({"count": 4})
     assert example("module").specialize({"X": (100,)})["main"].params[0].shape[0].value == 100
+
+
+def test_inf_is_a_number_and_no_new_variable():
+    scaled = read("A[0] = f").specialize({"f": "-inf"})
+    assert body_of(scaled.script()) == 'A[0] = T.float32("-inf")'

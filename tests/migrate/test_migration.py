@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 from scripts import EXAMPLES, ROOT, body_of, example, lines, text_of
 
@@ -288,3 +290,84 @@ def test_a_block_that_uses_an_outer_loop_variable_is_marked():
     """
     result = migration(text_of(body, version="0.12"), "0.27", "0.12")
     assert "@T.prim_func(s_tir=True, check_well_formed=False)" in result.text
+
+
+def test_types_are_known_without_the_host_sizes():
+    def in_factory(body, old, new):
+        kernel = text_of(body, 'A: T.Buffer((n,), "int32")', old).partition("\n\n\n")
+        text = f"{kernel[0]}\ndef make(n, scale):\n{textwrap.indent(kernel[2], '    ')}"
+        return body_of(migration(text, new, old).text)
+
+    assert in_factory("A[0] = A[1] / n", "0.10", "0.27") == "A[0] = T.truncdiv(A[1], n)"
+    assert in_factory("A[0] = A[1] / scale", "0.10", "0.27") == "A[0] = A[1] / scale"
+    assert in_factory("x = 0\nx += A[0]", "0.27", "0.19") == lines("""
+        x = T.decl_buffer((1,), "int32", scope="local")
+        x[0] = 0
+        x[0] += A[0]
+    """)
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import tvm; from tvm.script import {} as T",
+        "from tvm import script\nT = script.{}",
+        "try:\n    from tvm.script import {} as T\nexcept ImportError:\n    T = None",
+    ],
+)
+def test_other_ways_to_import(imports):
+    kernel = text_of("A[0] = f", version="0.19").partition("\n")[2]
+    result = migration(f"{imports.format('tir')}\n{kernel}", "0.27")
+    assert result.tally == {"verified": 1}
+    assert result.text.startswith(f"{imports.format('tirx')}\n")
+
+
+def test_functions_imported_by_name_give_way_to_the_module():
+    text = lines("""
+        from tvm.script.tir import prim_func, Buffer, block
+        @prim_func
+        def main(A: Buffer((4,))):
+            with block("b"):
+                A[0] = 1
+    """)
+    assert tvms.migrate_source(text, to="0.27").startswith(
+        "from tvm.script.tirx import prim_func, Buffer\nfrom tvm.script import tirx as T\n"
+    )
+
+
+def test_a_host_value_that_needs_an_edit_is_named():
+    text = 'ATTRS = {"tir.noalias": True}\n' + text_of("T.func_attr(ATTRS)", version="0.19")
+    with pytest.raises(tvms.ScriptError, match=r"noalias(.|\n)*bake in `ATTRS`"):
+        tvms.migrate_source(text, to="0.27")
+
+
+def test_values_unpacked_from_a_host_function_stay_lets():
+    expected = "r, c = [T.bind(value) for value in place(i)]\nB[r, c] = 1"
+    assert edited("r, c = place(i)\nB[r, c] = 1", "0.19", "0.27", UNVERIFIED) == expected
+
+
+def test_a_choice_between_buffers_is_no_let():
+    body = "X = A if WIDE else B\nT.evaluate(X.data)"
+    assert edited(body, "0.19", "0.27", UNVERIFIED) == body
+
+
+def test_a_scalar_whose_address_is_taken_is_no_let():
+    body = 'x: T.int32 = HOST\nT.call_extern("int32", "set", T.address_of(x))'
+    assert "T.address_of(x[0])" in edited(body, "0.27", "0.19", UNVERIFIED)
+
+
+def test_bodies_whose_names_would_clash_are_not_flattened():
+    body = "with T.LetStmt(HOST) as x:\n    y = x\n" * 2
+    assert migration(text_of(body, version="0.19"), "0.27", "0.19").tally == {"left": 1}
+
+
+def test_a_host_value_is_not_baked_into_a_vector_load():
+    text = "W = 4\n" + text_of("A[0:W] = A[i * W : (i + 1) * W]", version="0.19")
+    assert migration(text, "0.27", "0.19").tally == {"left": 1}
+
+
+def test_keys_in_host_code_and_argument_counts_are_listed():
+    call = 'A[0] = T.call_llvm_pure_intrin("float32", "llvm.fabs", T.uint32(1), f)'
+    text = text_of(f'T.func_attr({{"tir.noalias": True}})\n{call}', version="0.19")
+    notes = migration(f'{text}main.with_attr("tir.is_scheduled", 1)\n', "0.27").notes
+    assert [note.span.text for note in notes] == ["call_llvm_pure_intrin", "tir.is_scheduled"]

@@ -33,7 +33,7 @@ class _Rule(NamedTuple):
 
 
 _IMPORTS_TIRX = _Clue(("tirx",), r"(?m)^[ \t#]*(from|import) +tvm\b.*\btirx\b|[\"']tirx\.")
-_IMPORTS_TIR = _Clue(("import",), r"(?m)^[ \t#]*(from|import) +tvm\.script\b.*\btir\b")
+_IMPORTS_TIR = _Clue(("tir",), r"\b(from|import) +tvm\.script\b.*\btir\b|\bscript\.tir\b")
 
 _SCHEDULABLE = _Clue(("s_tir",), r"\bs_tir *=")
 _CLASSIC = _Clue((".block(", ".allocate(", ".LetStmt("), r"\A(?![\s\S]*\.sblock)")

@@ -4,6 +4,7 @@ An index expression is never broken, except to keep a comment where it is.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 from tvmscript_lite.fmt.comments import Comments
 from tvmscript_lite.syntax import text, tree
@@ -19,6 +20,7 @@ class Wrapper:
         self.lines: list[str] = []
         self._comments = comments
         self._width = line_length
+        self._flat = cache(flat)  # What does not fit is measured again, part by part.
 
     def fits(self, line: str) -> bool:
         if not self._width or len(line) <= self._width:
@@ -27,7 +29,7 @@ class Wrapper:
 
     def value(self, node: tree.Expr, head: str, tail: str, margin: str, bare: bool = False) -> None:
         """An expression outside any brackets: to break it may take a pair of parentheses."""
-        line = head + (text.bare(node) if bare else flat(node)) + tail
+        line = head + (text.bare(node) if bare else self._flat(node)) + tail
         inner = tree.unwrap(node)
         comment = self._comments.pending(node.end)
         if not comment and (self.fits(line) or self._comments.allows_long_line(node.end)):
@@ -37,7 +39,7 @@ class Wrapper:
         elif _is_chain(inner) or self._has_comments_around(node, inner):
             self._parenthesized(node, head, tail, margin)
         elif not comment and type(inner) is not tree.Display and not self._opens_well(inner, head):
-            is_better = self.fits(margin + INDENT + flat(inner)) and self.fits(f"{head}(")
+            is_better = self.fits(margin + INDENT + self._flat(inner)) and self.fits(f"{head}(")
             if is_better or (type(inner) is tree.Call and self.fits(f"{head}(")):
                 self._parenthesized(node, head, tail, margin)
             else:
@@ -48,7 +50,7 @@ class Wrapper:
     def _opens_well(self, node: tree.Expr, head: str) -> bool:
         """Whether a call can be broken at its own bracket."""
         is_call = type(node) is tree.Call and bool(node.items)
-        return is_call and self.fits(f"{head}{flat(getattr(node, 'callee', node))}(")
+        return is_call and self.fits(f"{head}{self._flat(getattr(node, 'callee', node))}(")
 
     def _has_comments_around(self, node: tree.Expr, inner: tree.Expr) -> bool:
         between = self._comments.between
@@ -66,7 +68,7 @@ class Wrapper:
 
     def item(self, node: tree.Node, head: str, tail: str, margin: str) -> None:
         """Something between brackets, or that has brackets of its own."""
-        line = head + flat(node) + tail
+        line = head + self._flat(node) + tail
         has_comment = self._comments.pending(node.end)
         if not has_comment and (self.fits(line) or self._comments.allows_long_line(node.end)):
             return self.lines.append(line)
@@ -87,9 +89,9 @@ class Wrapper:
             case tree.Keyword(name=name, value=value):
                 self.value(value, f"{head}{name}=", tail, margin)
             case tree.Pair(key=key, value=value):
-                self.value(value, f"{head}{flat(key)}: ", tail, margin)
+                self.value(value, f"{head}{self._flat(key)}: ", tail, margin)
             case tree.Alias(value=value, target=target):
-                self.item(value, head, f" as {flat(target)}{tail}", margin)
+                self.item(value, head, f" as {self._flat(target)}{tail}", margin)
             case tree.Parameter(annotation=tree.Expr() as annotation, default=None):
                 self.value(annotation, f"{head}{node.stars}{node.name}: ", tail, margin)
             case tree.Lambda(right=body):
@@ -124,7 +126,7 @@ class Wrapper:
     ) -> None:
         """Items on one indented line if they fit there, or else each on its own."""
         inner = margin + INDENT
-        together = inner + text.joined(items) + "," * (is_tuple and len(items) == 1)
+        together = inner + ", ".join(map(self._flat, items)) + "," * (is_tuple and len(items) == 1)
         is_table = len(items) > 1 and isinstance(items[0], tree.Pair | tree.Parameter)
         if self.fits(together) and not is_table and not self._comments.pending(end):
             self.lines += [head, together, margin + tail]
@@ -149,7 +151,7 @@ class Wrapper:
     def _filled(self, items: Sequence[tree.Node], margin: str) -> None:
         """A table of numbers takes as many to a line as fit."""
         for i, item in enumerate(items):
-            piece = flat(item) + ","
+            piece = self._flat(item) + ","
             if i and self.fits(longer := f"{self.lines[-1]} {piece}"):
                 self.lines[-1] = longer
             else:

@@ -53,18 +53,18 @@ def member(path: str) -> Any:
     return Member(path)
 
 
-_IMPORT = re.compile(r"(?:from\s+([\w.]+)\s+)?import\b(.*)", re.DOTALL)
+_IMPORT = re.compile(r"(?:^|; *|(?<=^try:) *)(?:from\s+([\w.]+)\s+)?import\b([^;]*)")
 _ALIAS = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
 
 
 def imported(code: str) -> dict[str, str]:
     """The path that each name of an import statement stands for; empty for another statement."""
-    statement = _IMPORT.match(code)
     names = {}
-    for path, alias in _ALIAS.findall(statement[2]) if statement else ():
-        if statement and statement[1]:
-            names[alias or path] = f"{statement[1]}.{path}"
-        else:
-            top = path.partition(".")[0]
-            names[alias or top] = path if alias else top
+    for module, items in _IMPORT.findall(code) if "import" in code else ():
+        for path, alias in _ALIAS.findall(items):
+            if module:
+                names[alias or path] = f"{module}.{path}"
+            else:
+                top = path.partition(".")[0]
+                names[alias or top] = path if alias else top
     return names

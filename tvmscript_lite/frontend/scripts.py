@@ -102,6 +102,10 @@ class ScriptFile:
         source = source_for(self.source.edited(edits), self.source.name)
         return ScriptFile(source, version or self._options[0], *self._options[1:])
 
+    def with_values(self, more: Mapping[str, Any]) -> "ScriptFile":
+        version, values, preferred = self._options
+        return ScriptFile(self.source, version, {**more, **(values or {})}, preferred)
+
     @property
     def scripts(self) -> list[Found]:
         return [found for found in self.found if found.kind != "macro"]

@@ -82,6 +82,7 @@ class Node:
 )
 def node(cls: type[_N]) -> type[_N]:
     """Make a node class. Each of its fields must have a mark."""
+    cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` makes one up, which slows start-up.
     cls = dataclass(frozen=True, slots=True, eq=False, repr=False)(cls)
     mark_of = {each.name: each.metadata["mark"] for each in fields(cls)}
 

@@ -37,6 +37,8 @@ class BindingEditor(BufferEditor):
             binding = self.scope.get(value.text)
             is_module = self.words.path(value) or value.text == self.found.name
             return not is_module and not (binding and binding.kind == "buffer")
+        if type(value) is tree.Conditional:
+            return self.is_let_value(value.left) and self.is_let_value(value.right)
         if type(value) is not tree.Call:
             return True
         meaning = self.words.meaning(value)
@@ -101,8 +103,16 @@ class BindingEditor(BufferEditor):
             ):
                 given[each] = self.text(each.items[0])
         text = self.spliced(value, given) if values else self.text(value)
+        if wrap and self._unpacks_scalars(target, value):
+            item = self.fresh("value")
+            text = f"[{wrap}({item}) for {item} in {text}]"
         self.define(target)
         return self.spliced(node, {node.value: self._in_place(node.value, value, text)})
+
+    def _unpacks_scalars(self, target: tree.Expr, value: tree.Expr) -> bool:
+        """Whether a host function gives several values, each of which used to become a let."""
+        is_host_call = type(value) is tree.Call and not self.words.path(value)
+        return is_host_call and not any(self._is_object(n, value) for n in target_names(target))
 
     def _in_place(self, outer: tree.Expr, inner: tree.Expr, text: str) -> str:
         """The text of an expression, within whatever parentheses it had."""
@@ -110,7 +120,7 @@ class BindingEditor(BufferEditor):
         return original[outer.start : inner.start] + text + original[inner.end : outer.end]
 
     def _changes(self, target: tree.Expr) -> bool:
-        """Whether a name of a target is assigned to again, in the rest of its suite."""
+        """Whether a name of a target may be written again, in the rest of its suite."""
         later = [stmt for stmt in self.suites[-1].body if stmt.start > target.end]
         assigned = {
             name.text
@@ -119,7 +129,15 @@ class BindingEditor(BufferEditor):
             for each in ([stmt.target] if type(stmt) is tree.AugAssign else targets_of(stmt))
             for name in target_names(each)
         }
+        for node in [node for outer in later for node in tree.walk(outer)]:
+            if type(node) is tree.Call and self._may_write_arguments(node):
+                assigned.update(flat(item).rpartition("=")[2] for item in node.items)
         return any(name.text in assigned for name in target_names(target))
+
+    def _may_write_arguments(self, call: tree.Call) -> bool:
+        """A macro can assign to its parameter, and so can whoever is given an address."""
+        macros = [found.name for found in self.file.found if found.kind == "macro"]
+        return self.words.meaning(call) == "address_of" or flat(call.callee) in macros
 
     def _scalar_buffer(
         self, node: tree.Assign | tree.AnnAssign, target: tree.Name, value: str, dtype: str = ""

@@ -212,7 +212,7 @@ class ExpressionEditor(Splicer):
             length = str(int(flat(stop)) - int(flat(start)))
         elif not (self.is_local(start) or self.is_local(stop)):
             length = f"{self.text(stop)} - {self.operand(start, tree.PRODUCT)}"
-        elif read := self.read_as(load, ir.Region):
+        elif (read := self.read_as(load, ir.Region)) and not self.uses_host(item):
             length = str(getattr(read.ranges[-1].extent, "value", ""))
         else:
             length = ""

@@ -7,11 +7,13 @@ from tvmscript_lite.dialects import Dialect, Trait
 from tvmscript_lite.frontend.imports import imported
 from tvmscript_lite.frontend.scripts import ScriptFile
 from tvmscript_lite.source import Edit, Source
-from tvmscript_lite.syntax.outline import Line
+from tvmscript_lite.syntax.outline import STRING_OR_COMMENT, Line
 
 _FROM = re.compile(r"from\s+(tvm(?:\.script(?:\.parser|\.ir_builder)?)?)\s+import\b")
 _ITEM = re.compile(r"(?<![\w.])(tirx?|ty)\b(?:\s+as\s+(\w+))?(?!\.)")
 _DOTTED = re.compile(r"(?<=\btvm\.script\.)(?:(?:parser|ir_builder)\.)?(tirx?)\b(?!\.tile)")
+_MEMBERS = re.compile(r"from\s+tvm\.script\.(?:parser\.)?tirx?\s+import\s+([^;]*)$")
+_ASSIGNED = re.compile(r"(?m)^[ \t]*\w+ *= *(?:tvm\.)?script\.(tirx?) *$")
 _COMMENTED = re.compile(r"(?m)^[ \t]*(# )(from (?:tvm|typing)[\w.]* import [\w ]+)$")
 _RETIRED = re.compile(r"tvm\.(tir|script\.ty|tirx\.layout\.Axis)")
 _AXIS_IMPORT = "from tvm.tirx.layout import Axis"
@@ -22,18 +24,20 @@ def import_edits(file: ScriptFile, target: Dialect, prefix: str, new_text: str) 
     source, lines = file.source, [*_import_lines(file.outline.root)]
     bound = {name for line in lines for name in imported(line.code)}
     used = " ".join([new_text, *_host_code(file, lines)])
-    # The scripts of 2021 had no `T` and no `I`. Their import takes the place of an old one.
+    # Not every file has a `T` or an `I`. Their import may take the place of a retired one.
     wanted = {"I": "ir as I", prefix: f"{target.module} as {prefix}"}
     is_old = any(each.has(Trait.LISTED_AXES) for each in file.dialects)
-    missing = [
-        text for name, text in wanted.items() if name not in bound and f"{name}." in new_text
+    defined = {*bound, *file.host.bindings(file.outline.root)}
+    additions = [
+        f"from tvm.script import {text}"
+        for name, text in wanted.items()
+        if name.isidentifier() and name not in defined and _uses(new_text, rf"{name}\.")
     ]
-    additions = [f"from tvm.script import {text}" for text in missing if is_old]
     ours = [line for line in lines if "tvm" in line.code and line.indent == 0]
     for line in lines:
         names = imported(line.code)
         is_retired = _RETIRED.fullmatch(" ".join(names.values())) and (is_old or "Axis" in names)
-        is_unused = is_retired and not any(re.search(rf"(?<![\w.]){n}\b", used) for n in names)
+        is_unused = is_retired and not any(_uses(used, rf"{name}\b") for name in names)
         added = additions if ours and line is ours[-1] else []
         if is_unused and (is_old or not target.has(Trait.TILES)):
             yield (
@@ -42,9 +46,14 @@ def import_edits(file: ScriptFile, target: Dialect, prefix: str, new_text: str) 
                 else _deletion(source, line.start)
             )
             continue
+        if members := _kept_members(line, file.dialects[0], target):
+            yield members
         yield from _renamed(line, target)
         end = source.line_around(line.end)[1]
         yield from [Edit(end, end, f"\n{each}") for each in added]
+    for match in _ASSIGNED.finditer(file.outline.code):
+        if match[1] != target.module:
+            yield Edit(*match.span(1), target.module)
     # A dump's imports are comments. In a Python file they become real, so that it can be imported.
     is_real = type(source) is Source and prefix not in bound and "tvm" not in bound
     for match in _COMMENTED.finditer(source.text):
@@ -55,11 +64,26 @@ def import_edits(file: ScriptFile, target: Dialect, prefix: str, new_text: str) 
             yield Edit(match.start(1), match.end(), text if is_real else f"# {text}")
 
 
+def _uses(text: str, pattern: str) -> bool:
+    return re.search(rf"(?<![\w.]){pattern}", STRING_OR_COMMENT.sub("", text)) is not None
+
+
+def _kept_members(line: Line, old: Dialect, target: Dialect) -> Edit | None:
+    """Of functions imported by their own names, only those that the target spells alike."""
+    if not (match := _MEMBERS.match(line.code)):
+        return None
+    items = [item.strip() for item in match[1].strip("() \n").split(",") if item.strip()]
+    kept = [item for item in items if target.spelling(old.meaning(n := item.split()[0])) == n]
+    if kept == items:
+        return None
+    return Edit(line.start + match.start(1), line.end, ", ".join(kept) or "prim_func")
+
+
 def _renamed(line: Line, target: Dialect) -> Iterator[Edit]:
     """`tir` for `tirx`, or the reverse. The name that the import binds stays the same."""
     for match in _DOTTED.finditer(line.code):
         yield Edit(line.start + match.start(1), line.start + match.end(1), target.module)
-    opening = _FROM.match(line.code)
+    opening = _FROM.search(line.code)
     for item in _ITEM.finditer(line.code, opening.end()) if opening else ():
         name, alias = item[1], item[2] or item[1]
         if name != target.module and not line.code[: item.start()].rstrip().endswith(" as"):

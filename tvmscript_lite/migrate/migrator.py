@@ -10,6 +10,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.check.scopes import scope_errors
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, error
 from tvmscript_lite.dialects import Dialect, Trait, writable
+from tvmscript_lite.diff import differences
 from tvmscript_lite.documents import source_for
 from tvmscript_lite.fmt import safety
 from tvmscript_lite.fmt.canonical import canonical_text, host_names
@@ -18,6 +19,7 @@ from tvmscript_lite.frontend.vocabulary import Vocabulary
 from tvmscript_lite.limits import deep
 from tvmscript_lite.migrate.definitions import DefinitionEditor
 from tvmscript_lite.migrate.imports import import_edits
+from tvmscript_lite.migrate.sample import EDITING_SIZE, TRIAL_SIZE, sample_reading
 from tvmscript_lite.migrate.stale import stale_uses
 from tvmscript_lite.printer.definitions import DefinitionPrinter
 from tvmscript_lite.source import Edit, Span
@@ -63,6 +65,7 @@ class _Job:
     found: Found
     script: ir.Script | None
     prefix: str
+    trial: ir.Script | None = None  # With made-up sizes, where there is no `script`.
     edit: Edit | None = None
     is_unchecked: bool = False
     reprinted_for: Diagnostic | None = None
@@ -139,11 +142,14 @@ def _start(file: ScriptFile, found: Found, target: Dialect, drops_size_hints: bo
         job.prefix = _prefix(file, found, old, target)
         if old is target:
             return job
-        editor = DefinitionEditor(file, found, job.script, target, job.prefix)
+        typed = job.script
+        if typed is None and (trial := sample_reading(file, found, TRIAL_SIZE)) is not None:
+            typed, job.trial = sample_reading(file, found, EDITING_SIZE), trial
+        editor = DefinitionEditor(file, found, typed, target, job.prefix)
         editor.drops_size_hints = drops_size_hints
+        if drops_size_hints:
+            job.script, job.trial = ir.rewrite((job.script, job.trial), _without_size_hint)
         if job.script is not None:
-            if drops_size_hints:
-                job.script = ir.rewrite(job.script, _without_size_hint)
             printer = DefinitionPrinter(target)
             printer.definition(job.script)  # It refuses whatever the target cannot express.
             job.is_unchecked = editor.gains(Trait.OPTIONAL_CHECKS) and (
@@ -176,10 +182,12 @@ def _retry(file: ScriptFile, job: _Job, cause: Diagnostic, target: Dialect) -> N
             "it only tells the compiler that the size is not negative; `--drop-size-hints` drops it"
         )
         job.failure = cause._replace(hint=hint)
-    if cause.code != "reprint" or job.reprinted_for or job.script is None:
+    if cause.code != "reprint" or job.reprinted_for:
         return
     if names := host_names(file, found, Vocabulary(file, found)):
-        job.failure = cause._replace(hint=f"reprinting it would bake in `{names[0].text}`")
+        hint = f"change it by hand: reprinting it would bake in `{names[0].text}`"
+        job.failure = cause._replace(hint=hint)
+    if names or job.script is None:
         return
     try:
         text = canonical_text(file, found, job.script, target, job.prefix)
@@ -198,11 +206,14 @@ def _fault(job: _Job, after: ScriptFile, new: Found) -> Diagnostic | None:
         reason = "would not parse"
     elif job.edit and _comments(job.found) - _comments(new):
         reason = "would lose a comment"
-    elif job.script is not None and not _means(job.script, safety.try_reading(after, new)):
-        reason = "would mean something else"
+    elif job.script is not None:
+        reason = _change(job.script, safety.try_reading(after, new))
+    elif job.trial is not None:
+        reason = _change(job.trial, sample_reading(after, new, TRIAL_SIZE))
     else:
-        return None
-    return Diagnostic(f"its edited text {reason}", _header(job.found), code="reprint")
+        reason = ""
+    fault = Diagnostic(f"its edited text {reason}", _header(job.found), code="reprint")
+    return fault if reason else None
 
 
 def _comments(found: Found) -> Counter[str]:
@@ -211,9 +222,13 @@ def _comments(found: Found) -> Counter[str]:
     )
 
 
-def _means(old: ir.Script, new: ir.Script | None) -> bool:
+def _change(old: ir.Script, new: ir.Script | None) -> str:
+    """How the meaning of a definition's new text differs; empty if it does not."""
     if new is None:
-        return False
+        return "would not load"
     if not all(writable(None, each.version).has(Trait.NATIVE_FUNCTIONS) for each in (old, new)):
         old, new = safety.with_schedulable(old), safety.with_schedulable(new)
-    return ir.structural_equal(old, new, compare_names=True)
+    if ir.structural_equal(old, new, compare_names=True):
+        return ""
+    first = [f" ({each.message})" for each in differences(old, new, compare_names=True)[:1]]
+    return "".join(["would mean something else", *first])

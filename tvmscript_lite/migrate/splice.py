@@ -82,6 +82,10 @@ class Splicer:
         names = (each.text for each in tree.walk(node) if type(each) is tree.Name)
         return any(name.partition(".")[0] in self.words.local for name in names)
 
+    def uses_host(self, node: tree.Node) -> bool:
+        names = (each for each in tree.walk(node) if type(each) is tree.Name)
+        return any(not self.is_local(name) and not self.words.path(name) for name in names)
+
     # ---- Text
 
     def text(self, node: tree.Node) -> str:

@@ -1,4 +1,4 @@
-"""Uses of TVM's Python API outside the scripts that the target version no longer has."""
+"""Uses of TVM's Python API that the target version does not have, and that are left to the user."""
 
 import re
 from collections.abc import Iterator
@@ -22,13 +22,15 @@ def stale_uses(file: ScriptFile, target: Dialect) -> Iterator[Diagnostic]:
     if "tvm" not in code and not file.found:
         return
     scripts = [each.span for found in file.found for each in found.members or [found]]
-    taken: list[tuple[int, int]] = [(span.start, span.end) for span in scripts]
+    taken: list[tuple[int, int]] = []
     uses: dict[str, list[_Use]] = {}
     for row in HOST_API:
         if target.minor in row.versions:
             continue
-        for match in re.finditer(row.pattern, code):
-            if not any(start <= match.start() < end for start, end in taken):
+        for match in re.finditer(row.pattern, code if row.place == "code" else file.source.text):
+            at = match.start()
+            is_placed = (row.place == "scripts") == any(s.start <= at < s.end for s in scripts)
+            if is_placed and not any(start <= at < end for start, end in taken):
                 taken.append(match.span())
                 use = _Use(Span(file.source, *match.span()), row.advice)
                 uses.setdefault(" ".join(match[0].split()), []).append(use)

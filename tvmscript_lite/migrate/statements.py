@@ -6,7 +6,7 @@ from typing import Any
 
 from tvmscript_lite import ir
 from tvmscript_lite.dialects import Trait
-from tvmscript_lite.frontend.vocabulary import statements_in, target_names, targets_of
+from tvmscript_lite.frontend.vocabulary import statements_in, suites_of, target_names, targets_of
 from tvmscript_lite.migrate.bindings import BindingEditor
 from tvmscript_lite.migrate.splice import DELETED
 from tvmscript_lite.syntax import tree
@@ -19,6 +19,12 @@ _AXIS_KINDS = {
     "scan_axis": "scan",
     "opaque_axis": "opaque",
 }
+_SCOPED_DEFINITIONS = ("allocate", "decl_buffer", "bind")
+
+
+def _assigned(statements: list[tree.Stmt]) -> set[str]:
+    simple = [stmt for stmt in statements if not suites_of(stmt)]
+    return {name.text for s in simple for each in targets_of(s) for name in target_names(each)}
 
 
 class StatementEditor(BindingEditor):
@@ -134,11 +140,7 @@ class StatementEditor(BindingEditor):
             is_flat = self.new.has(Trait.BUFFER_ALLOCATIONS)
             if meaning == "let_call" or (meaning == "bind" and target is None):
                 return self._let_of_variable(node, call, is_flat)
-            if (
-                meaning in ("allocate", "decl_buffer", "bind")
-                and is_flat
-                and type(target) is tree.Name
-            ):
+            if meaning in _SCOPED_DEFINITIONS and is_flat and type(target) is tree.Name:
                 outer, self.scope = self.scope, self.scope.new_child()
                 text = self._flattened(
                     node, self.named_call(target, call, node, self._unshadowed(target, node))
@@ -165,9 +167,23 @@ class StatementEditor(BindingEditor):
         is_clash = target.text in self.scope or target.text in others
         return self.fresh(target.text) if is_clash else target.text
 
+    def _would_clash(self, node: tree.With) -> bool:
+        """Whether a name in the body is also one in the suite around. The IR would tell better."""
+        if self.has_ir:
+            return False
+        siblings = [each for each in self.suites[-1].body if each is not node]
+        siblings += [
+            s for each in siblings if self._is_flattened(each) for s in suites_of(each)[0].body
+        ]
+        return not _assigned(siblings).isdisjoint(_assigned(node.suite.body))
+
+    def _is_flattened(self, node: tree.Stmt) -> bool:
+        first = node.items[0] if type(node) is tree.With else None
+        return self.words.meaning(getattr(first, "value", first)) in _SCOPED_DEFINITIONS
+
     def _flattened(self, node: tree.With, definition: str | None) -> str:
         """A definition, and after it the body of its `with` at the same margin."""
-        if definition is None:
+        if definition is None or self._would_clash(node):
             raise self.cannot_edit("this `with`", node)
         margin, inner = (self.source.margin_at(each.start) for each in (node, node.suite.body[0]))
         body = self.text(node.suite)[1:]

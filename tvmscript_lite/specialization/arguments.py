@@ -58,6 +58,8 @@ class Arguments:
             return self.key(name)
         if name in ("T", "math"):
             return member(name)
+        if name in ("inf", "nan"):
+            return float(name)
         if (builtin := python.BUILTINS.get(name, MISSING)) is not MISSING:
             return builtin
         return self._new.setdefault(name, ir.Var(name, self._new_type))
