@@ -371,3 +371,40 @@ def test_keys_in_host_code_and_argument_counts_are_listed():
     text = text_of(f'T.func_attr({{"tir.noalias": True}})\n{call}', version="0.19")
     notes = migration(f'{text}main.with_attr("tir.is_scheduled", 1)\n', "0.27").notes
     assert [note.span.text for note in notes] == ["call_llvm_pure_intrin", "tir.is_scheduled"]
+
+
+def test_a_definition_that_was_left_keeps_its_meaning_in_a_second_run():
+    sized = text_of("n = T.int32(is_size_var=True)\nx = i\nB[x, 0] = 0", version="0.19")
+    text = text_of("A[0] = f", version="0.19") + sized.partition("\n")[2].replace(
+        "B[x, 0]", "B[x, n]"
+    )
+    first = migration(text, "0.27")
+    assert first.tally == {"verified": 1, "left": 1}
+    assert "\n# tvms: written for TVM 0.19\n@T.prim_func\n" in first.text
+    assert migration(first.text, "0.27").text == first.text
+    at_once = migration(text, "0.27", drop_size_hints=True).text
+    assert migration(first.text, "0.27", drop_size_hints=True).text == at_once
+
+
+def test_a_dtype_from_the_host_is_not_baked_in():
+    text = 'KIND = "float16"\n' + text_of("x = A[0]\nx += A[1]", "A: T.Buffer((4,), KIND)")
+    result = migration(text, "0.19", "0.27")
+    assert result.tally == {"verified": 1}
+    assert 'x = T.decl_buffer((1,), A[0].dtype, scope="local")' in result.text
+
+
+def test_explain_names_the_value_that_is_needed():
+    (note,) = migration(text_of("A[0] = SCALE", version="0.19"), "0.27", explain=True).notes
+    assert note.message == "`main` is unverified: unknown name `SCALE`"
+
+
+def test_a_guess_of_the_version_that_matters_is_warned_of():
+    with pytest.warns(tvms.ScriptWarning, match=r"0\.24"):
+        migration(text_of("x = A[0]\nA[1] = x", version="0.24"), "0.27")
+
+
+def test_return_and_macros_came_after_0_12():
+    assert edited("return i", "0.27", "0.12") == "T.ret(i)"
+    assert body_of(tvms.parse(text_of("return i")).script("0.12")).endswith("\nT.ret(i)")
+    macro = "from tvm.script import tirx as T\n@T.inline\ndef zero(X):\n    X[0] = 0\n"
+    assert migration(macro, "0.12", "0.27").tally == {"left": 1}

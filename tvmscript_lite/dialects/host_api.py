@@ -55,7 +55,7 @@ HOST_API = [
         "scripts",
     ),
     _since(24, r"""(?<=["'])tirx\.\w+(?=["'])""", "the key starts with `tir.` there", "strings"),
-    _since(24, r"\btvm(\.| import )s_tir\b", "it is under `tvm.tir` there"),
+    _since(24, r"\bs_tir\b(?! *=)", "it is under `tvm.tir` there"),
     _since(24, r"\btvm\.tirx\b", "it is `tvm.tir` there"),
     _since(24, r"\bT\.sblock\w*", "it is `T.block`, `T.block_attr` or `T.alloc_buffer` there"),
     _since(24, r"\.get_sblock\b", "it is `get_block` there"),

@@ -52,6 +52,8 @@ class Trait(Enum):
     SHORT_RANGE = 8, NEWEST, "`range` with one argument"
     SHORT_LOOPS = 9, NEWEST, "loops with one bound, and `T.reads` with several arguments"
     LOOP_STEPS = 23, NEWEST, "a loop with a step"
+    RETURN_STATEMENTS = 16, NEWEST, "`return`, in place of `T.ret`"
+    MACROS = 14, NEWEST, "`T.macro`"
     JUMPS = 22, NEWEST, "`break` and `continue`"
     ERROR_KINDS = 24, NEWEST, "an assertion with a kind of error, or a message in parts"
     TRAILING_FRAMES = OLDEST, 24, "the last statement of any suite is printed without `with`"

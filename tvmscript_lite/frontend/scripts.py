@@ -25,6 +25,8 @@ from tvmscript_lite.syntax.parser import Parsed, parse_statements
 
 Kind = Literal["function", "module", "macro"]
 
+VERSION_MARK = "# tvms: written for TVM "
+_VERSION_MARK = re.compile(rf"[ \t]*{VERSION_MARK}(0\.(?:[7-9]|1\d|2[0-7])) *\n")
 _DECORATOR = re.compile(r"@\s*([\w.]+)")
 _KINDS: dict[tuple[str, str], Kind] = {
     ("def", "T.prim_func"): "function",
@@ -60,6 +62,12 @@ class Found:
             for line in (self.line.body if self.kind == "module" else ())
             if line not in ours and line.defines()
         ]
+
+    @property
+    def version_mark(self) -> re.Match[str] | None:
+        """The comment above a definition that is for another TVM than the rest of its file."""
+        source, start = self.span.source, self.span.start
+        return _VERSION_MARK.fullmatch(source.text, source.line_around(max(start - 1, 0))[0], start)
 
     @property
     def syntax(self) -> tree.Definition:
@@ -156,6 +164,8 @@ class ScriptFile:
 
     def dialects_of(self, found: Found) -> tuple[Dialect, ...]:
         """The versions that one definition may be for, likeliest first."""
+        if mark := found.version_mark:
+            return (dialect(mark[1]),)
         code = self.outline.code[found.span.start : found.span.end]
         return narrow(self.dialects, code, is_stated=self._options[0] is not None)
 

@@ -123,6 +123,8 @@ def describe(value: object) -> str:
 
 
 def expected(what: str, value: object, hint: str = "") -> ScriptError:
+    if type(value) is Member and not value.path.startswith(("T.", "I.", "R.", "tvm.")):
+        hint = hint or "imports are not followed; give its value with `-D NAME=VALUE`"
     return error(f"expected {what}, not {describe(value)}", hint=hint, code="type")
 
 

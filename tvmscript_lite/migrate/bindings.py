@@ -1,10 +1,13 @@
 """Edits to assignments: lets against mutable scalars, and pointers against buffers."""
 
 import re
+from contextlib import suppress
 
 from tvmscript_lite import ir
-from tvmscript_lite.diagnostics import error
+from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.dialects import Trait
+from tvmscript_lite.fmt.canonical import host_names
+from tvmscript_lite.frontend.library import is_modelled
 from tvmscript_lite.frontend.vocabulary import statements_in, target_names, targets_of
 from tvmscript_lite.ir.dtype import COMMON_NAMES
 from tvmscript_lite.ir.intrinsics import INTRINSICS
@@ -49,8 +52,8 @@ class BindingEditor(BufferEditor):
         return not (is_buffer or meaning in _DECLARING or meaning.startswith("axis."))
 
     def _is_object(self, target: tree.Name, value: tree.Expr) -> bool:
-        """Whether a host function gave a buffer or the like, to judge by how its name is used."""
-        if type(value) is not tree.Call or self.words.meaning(value):
+        """Whether an unknown function gave a buffer or the like, to judge by its name's uses."""
+        if type(value) is not tree.Call or is_modelled(self.words.meaning(value)):
             return False
         use = rf"(?<![\w.]){re.escape(target.text)}(\[|\(|\.(?!astype|dtype))"
         return re.search(use, self.file.outline.code[value.end : self.found.span.end]) is not None
@@ -150,14 +153,25 @@ class BindingEditor(BufferEditor):
         if value and not self.has_ir and not self._changes(target):
             self.define(target)
             return self.spliced(node, {node.value or node: value})
-        if not dtype and (read := self.read_as(node, ir.Allocate)):
+        if not dtype and node.value and self.is_local(node.value) and self._has_host_dtypes():
+            dtype = f"{self.operand(node.value, tree.ATOM)}.dtype"
+        elif not dtype and (read := self.read_as(node, ir.Allocate)):
             dtype = f'"{read.buffer.dtype}"'
         if not dtype:
             message = f"the type of the mutable scalar `{target.text}` is not known"
-            raise error(message, self.span(node), hint="annotate it, or give `-D` values")
+            raise error(message, self.span(node), hint="annotate it")
         self.scope[target.text] = Binding("scalar", target.text)
         stores = [f"{target.text}[0] = {value}"] * bool(value)
         return self.lines(node, [self._local(target.text, "(1,)", dtype, node), *stores])
+
+    def _has_host_dtypes(self) -> bool:
+        """Whether the types in the IR may hold only for the host values that it was built with."""
+        host = self.file.host.at(self.found.line)
+        for name in host_names(self.file, self.found, self.words):
+            with suppress(ScriptError):
+                if not isinstance(host.lookup(name.text.partition(".")[0]), int | float):
+                    return True
+        return not self.has_ir
 
     def _local(self, name: str, shape: str, dtype: str, node: tree.Node) -> str:
         maker = "allocate_buffer" if self.new.has(Trait.BUFFER_ALLOCATIONS) else "decl_buffer"

@@ -36,6 +36,7 @@ _KEYWORD_TRAITS = {
 _MEANING_TRAITS = {
     "SizeVar": Trait.SIZE_VARIABLES,
     "realize": Trait.REALIZE,
+    **dict.fromkeys(["macro", "inline"], Trait.MACROS),
     "allocate_const": Trait.CONSTANT_ALLOCATIONS,
     **dict.fromkeys(["break_loop", "continue_loop"], Trait.JUMPS),
     **dict.fromkeys(["device_entry", "jit", *library_calls.UNMODELLED], Trait.TILES),

@@ -14,7 +14,7 @@ from tvmscript_lite.diff import differences
 from tvmscript_lite.documents import source_for
 from tvmscript_lite.fmt import safety
 from tvmscript_lite.fmt.canonical import canonical_text, host_names
-from tvmscript_lite.frontend.scripts import Found, ScriptFile
+from tvmscript_lite.frontend.scripts import VERSION_MARK, Found, ScriptFile
 from tvmscript_lite.frontend.vocabulary import Vocabulary
 from tvmscript_lite.limits import deep
 from tvmscript_lite.migrate.definitions import DefinitionEditor
@@ -66,6 +66,7 @@ class _Job:
     script: ir.Script | None
     prefix: str
     trial: ir.Script | None = None  # With made-up sizes, where there is no `script`.
+    unread_for: Diagnostic | None = None
     edit: Edit | None = None
     is_unchecked: bool = False
     reprinted_for: Diagnostic | None = None
@@ -73,7 +74,10 @@ class _Job:
 
 
 @deep
-def migrate_file(file: ScriptFile, to: str, drop_size_hints: bool = False) -> Migration:
+def migrate_file(
+    file: ScriptFile, to: str, drop_size_hints: bool = False, explain: bool = False
+) -> Migration:
+    """With `explain`, a note says why each unverified definition is so."""
     target = writable(to)
     drops = drop_size_hints and not target.has(Trait.SIZE_VARIABLES)
     jobs = [_start(file, found, target, drops) for found in file.found]
@@ -85,6 +89,7 @@ def migrate_file(file: ScriptFile, to: str, drop_size_hints: bool = False) -> Mi
                 for job in jobs
             ]
             edits += import_edits(file, target, jobs[0].prefix, "\n".join(texts))
+            edits += filter(None, [_mark_edit(file, job) for job in jobs])
         after = file.edited(edits, target.version) if edits else file
         if len(after.found) != len(jobs):
             where = _header(jobs[0].found)
@@ -104,6 +109,10 @@ def migrate_file(file: ScriptFile, to: str, drop_size_hints: bool = False) -> Mi
             notes.append(
                 cause._replace(message=f"`{job.found.name}` was reprinted: {cause.message}")
             )
+        if explain and (cause := job.unread_for) and _outcome(job) == UNVERIFIED:
+            notes.append(
+                cause._replace(message=f"`{job.found.name}` is unverified: {cause.message}")
+            )
         if job.is_unchecked and not job.failure:
             message = f"`{job.found.name}` uses something where it is not defined"
             hint = "it is marked `check_well_formed=False`, so that it still loads"
@@ -116,6 +125,19 @@ def migrate_file(file: ScriptFile, to: str, drop_size_hints: bool = False) -> Mi
     # Positions are in the text that the user has before any rewrite.
     notes += [note for note in stale_uses(file, target) if not _is_edited(note, edits)]
     return Migration(after.source.original, notes, tuple(errors), Counter(map(_outcome, jobs)))
+
+
+def _mark_edit(file: ScriptFile, job: _Job) -> Edit | None:
+    """Under the new imports, a definition that is left would be read as the wrong version."""
+    mark, start = job.found.version_mark, job.found.span.start
+    if mark and not job.failure:
+        return Edit(*mark.span(), "")
+    if mark or not job.failure:
+        return None
+    version = file.dialect_of(job.found, job.script).version
+    return Edit(
+        start, start, f"{file.source.margin_at(job.found.line.first)}{VERSION_MARK}{version}\n"
+    )
 
 
 def _outcome(job: _Job) -> str:
@@ -136,7 +158,11 @@ def _header(found: Found) -> Span:
 
 
 def _start(file: ScriptFile, found: Found, target: Dialect, drops_size_hints: bool) -> _Job:
-    job = _Job(found, safety.try_reading(file, found), "T")
+    job = _Job(found, None, "T")
+    try:
+        job.script = None if found.kind == "macro" else file.read(found)
+    except ScriptError as failure:
+        job.unread_for = failure.at(_header(found)).diagnostics[0]
     try:
         node, old = found.syntax, file.dialect_of(found, job.script)
         job.prefix = _prefix(file, found, old, target)

@@ -103,6 +103,11 @@ class StatementEditor(BindingEditor):
                 return self.spliced(node, {node.message or node: self.text(parts[0])})
         return self.spliced(node)
 
+    def _return(self, node: tree.Return) -> str:
+        if node.value is None or self.new.has(Trait.RETURN_STATEMENTS):
+            return self.spliced(node)
+        return f"{self.t('ret', node)}({self.text(node.value)})"
+
     def _jump(self, node: tree.KeywordStmt) -> str:
         if node.word != "pass":
             self.new.require(Trait.JUMPS, self.span(node))
@@ -295,6 +300,7 @@ _RULES: Mapping[type, Callable[[StatementEditor, Any], str]] = {
     tree.AugAssign: StatementEditor.augmented_assign,
     tree.Assert: StatementEditor._assert,
     tree.KeywordStmt: StatementEditor._jump,
+    tree.Return: StatementEditor._return,
     tree.For: StatementEditor._for,
     tree.With: StatementEditor._with,
 }

@@ -85,6 +85,12 @@ class StatementPrinter(BufferPrinter):
             return
         self.out.write(f"{self.out.define(var)}: {annotation} = {value}")
 
+    def _return(self, node: ir.Return) -> None:
+        value = self.expr(node.value)
+        self.out.write(
+            f"return {value}" if self.has(Trait.RETURN_STATEMENTS) else f"T.ret({value})"
+        )
+
     def _stated_value(self, node: ir.Bind) -> ir.Expr:
         """Where all handles are alike, a let's annotation alone retypes a pointer."""
         match node.value:
@@ -303,7 +309,7 @@ _HANDLERS: dict[type, Callable[[StatementPrinter, Any], None]] = {
     ir.Bind: StatementPrinter._bind,
     ir.Declare: StatementPrinter.declaration,
     ir.Assert: StatementPrinter._assert,
-    ir.Return: lambda self, node: self.out.write(f"return {self.expr(node.value)}"),
+    ir.Return: StatementPrinter._return,
     ir.Jump: StatementPrinter._jump,
     ir.If: StatementPrinter._if,
     ir.While: lambda self, node: self._suite(f"while {self.expr(node.condition)}", node, node.body),

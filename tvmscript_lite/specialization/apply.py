@@ -165,7 +165,7 @@ def _with_valid_calls(
     return ir.rewrite(caller, mend)
 
 
-_ALONE = "to specialize the function apart from its module, take it out first: `module[name]`"
+_ALONE = "take the function out of its module first: `tvms print --func NAME`, or `module[name]`"
 
 
 def _passed(call: ir.FunctionCall, callee: ir.PrimFunc) -> dict[ir.Var, ir.Expr]:

@@ -26,6 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--drop-size-hints", action="store_true", help="drop `is_size_var`, which 0.26 removed"
     )
+    parser.add_argument(
+        "--explain", action="store_true", help="say why each unverified definition is so"
+    )
     rewrite.add_options(parser)
 
 
@@ -34,8 +37,10 @@ def run(args: argparse.Namespace) -> int:
     status, tally = rewrite.rewrite_files(args, partial(_migrate, args=args), "migrated")
     outcomes = [VERIFIED, UNVERIFIED, LEFT, *[CURRENT] * bool(tally[CURRENT])]
     report.note("definitions: " + ", ".join(f"{tally[each]} {each}" for each in outcomes))
+    if tally[UNVERIFIED] and not args.explain:
+        report.note("`--explain` says which are unverified, and what values they need")
     return status
 
 
 def _migrate(file: ScriptFile, args: argparse.Namespace) -> rewrite.Rewritten:
-    return rewrite.Rewritten(*migrate_file(file, args.to, args.drop_size_hints))
+    return rewrite.Rewritten(*migrate_file(file, args.to, args.drop_size_hints, args.explain))

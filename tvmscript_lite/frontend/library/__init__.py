@@ -36,6 +36,10 @@ def function_for(name: str, dialect: Dialect) -> Callable[..., Any]:
     return partial(calls.generic, name)
 
 
+def is_modelled(meaning: str) -> bool:
+    return meaning in LIBRARY or meaning in INTRINSICS or bool(_LOOKS_LIKE_DTYPE.match(meaning))
+
+
 def misspelling(name: str, dialect: Dialect) -> ScriptError | None:
     meanings = [*LIBRARY, *INTRINSICS, *COMMON_NAMES, *calls.UNMODELLED]
     known = filter(None, map(dialect.spelling, meanings))
