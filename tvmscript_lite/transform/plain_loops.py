@@ -9,6 +9,9 @@ from tvmscript_lite.ir import ops
 from tvmscript_lite.limits import deep
 from tvmscript_lite.transform.statements import rewrite_statements
 
+# A loop that starts further out counts from zero, or `(i - start) * c` could overflow as `i * c`.
+_FAR = 4096
+
 
 @deep
 def normalize_loops(func: ir.PrimFunc) -> ir.PrimFunc:
@@ -20,7 +23,8 @@ def _plain(loop: ir.For) -> ir.Stmt:
     start = held(loop.min, "start", before)
     extent = held(loop.extent, "count", before)
     dtype = loop.var.dtype if loop.var.dtype in INDEX_TYPES else ir.INT64
-    if loop.step is None and dtype is loop.var.dtype:
+    is_near = abs(ops.int_value(start) or 0) < _FAR
+    if loop.step is None and dtype is loop.var.dtype and is_near:
         return ir.sequence([*before, loop.replace(min=start, extent=extent)])
     step = ops.cast(dtype, held(loop.step or ops.const(1), "step", before))
     zero, turn = ops.const(0, dtype), ir.Var(f"{loop.var.name}_turn", dtype)
