@@ -43,6 +43,11 @@ def test_every_node_has_a_repr(path):
         assert "\n" not in repr(node)
 
 
+def test_what_the_newest_tvm_cannot_express_is_shown_as_written():
+    call = 'T.tvm_check_return(0, -1, i, dtype="int32")'
+    assert repr(read(f"T.evaluate({call})", version="0.10").body.value) == f"<Call {call}>"
+
+
 def test_a_notebook_gets_a_python_block_that_no_string_can_close():
     func = read('T.call_extern("int32", "````")')
     forms = func._repr_mimebundle_(include=None, exclude=None)

@@ -3,6 +3,7 @@
 import re
 
 from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.printer.definitions import expression_text
 
 _WIDTH = 100
@@ -10,7 +11,10 @@ _WIDTH = 100
 
 def representation(node: ir.Node) -> str:
     """One line that shows which node this is."""
-    text = _summary(node)
+    try:
+        text = _summary(node)
+    except ScriptError:  # An old intrinsic that the newest TVM cannot express.
+        text = " ".join(node.span.text.split()) if node.span else ""
     if len(text) > _WIDTH:
         text = text[: _WIDTH - 3] + "..."
     place = f"at {node.span}" if isinstance(node, ir.Stmt) and node.span else ""
