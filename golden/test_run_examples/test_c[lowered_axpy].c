@@ -32,7 +32,7 @@ int axpy(const float *X, float *Y, float alpha, int64_t n, tvms_fault *fault) {
         }
     }
     if (n % 4 != 0) {
-        for (int64_t i = n / 4 * 4; i < n / 4 * 4 + (n - n / 4 * 4); i++) {
+        for (int64_t i = n / 4 * 4; i < n; i++) {
             Y[i] = Y[i] + alpha * X[i];
         }
     }

@@ -54,7 +54,6 @@ int main_(const float *X, int32_t *Counts, int64_t n, tvms_fault *fault) {
         if (bucket(X[i], 8, &returned, fault)) return 1;
         const int32_t index = returned;
         if (tvms_outside(index, 8, fault, "22:13: dimension 0 of `Counts`")) return 1;
-        if (tvms_outside(index, 8, fault, "22:13: dimension 0 of `Counts`")) return 1;
         Counts[index] = (int32_t)((uint32_t)Counts[index] + 1u);
     }
     return 0;

@@ -1,6 +1,6 @@
 """C for intrinsics, for calls into libm and to other functions, and for memory."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from tvmscript_lite import ir
@@ -15,7 +15,7 @@ from tvmscript_lite.codegen.expressions import (
 )
 from tvmscript_lite.codegen.names import LIBM
 from tvmscript_lite.codegen.types import NARROW_FLOATS, storage_type, value_type
-from tvmscript_lite.codegen.writer import Fault, Writer
+from tvmscript_lite.codegen.writer import Fault, Frame, Writer
 from tvmscript_lite.diagnostics import ScriptError, counted, did_you_mean, error
 from tvmscript_lite.ir import intrinsics, ops
 from tvmscript_lite.transform.bounds_checks import CHECK
@@ -45,6 +45,8 @@ class Values(Expressions):
     ) -> None:
         super().__init__(writer, known)
         self.scalars: set[ir.Buffer] = set()
+        # The indices that the current statement has checked, each with the block where it did.
+        self.checked: dict[Hashable, tuple[Code, Frame]] = {}
         self._callees = callees
 
     def element(self, buffer: ir.Buffer, indices: tuple[ir.Expr, ...]) -> str:
@@ -60,18 +62,9 @@ class Values(Expressions):
             return self._function(call)
         match call.op, call.args:
             case op, (ir.Expr() as index, ir.Expr() as size, str(name), int(axis)) if op == CHECK:
-                value = self.named(self.code(index), index.dtype, "index")
-                fault = Fault(
-                    "IndexError",
-                    f"dimension {axis} of `{name}`",
-                    call.span or self.span,
-                    is_access=True,
-                )
-                report = Code("fault"), Code(self.out.text(fault))
-                self.out.leave_if(
-                    self.helper("outside", None, value, self.code(size), *report).text
-                )
-                return value
+                what = f"dimension {axis} of `{name}`"
+                fault = Fault("IndexError", what, call.span or self.span, is_access=True)
+                return self._in_bounds(index, size, fault)
             case op, (ir.BufferData(owner), ir.Expr() as offset) if op == POINTER:
                 start = Code(self.out.names[owner])
                 if (ctype := storage_type(ir.dtype(call.dtype.pointee))) != storage_type(
@@ -93,6 +86,17 @@ class Values(Expressions):
                 return self._math(call, _numbers(call, call.args))
         raise _unsupported(call)
 
+    def _in_bounds(self, index: ir.Expr, size: ir.Expr, fault: Fault) -> Code:
+        key = ir.identity_key((index, size))
+        if key in self.checked and self.checked[key][1] in self.out.frames:
+            return self.checked[key][0]
+        value = self.named(self.code(index), index.dtype, "index")
+        report = Code("fault"), Code(self.out.text(fault))
+        self.out.leave_if(self.helper("outside", None, value, self.code(size), *report).text)
+        if not any(ir.find(index, ir.FunctionCall)):
+            self.checked[key] = value, self.out.frames[-1]
+        return value
+
     def _function(self, call: ir.FunctionCall) -> Code:
         callee = self._callees[call.function]
         args = [self.code(each) for each in call.args if isinstance(each, ir.Expr)]
@@ -101,6 +105,7 @@ class Values(Expressions):
             result = Code(self.out.names.fresh("returned"), is_wide=callee.returns is ir.INT64)
             self.out.line(f"{value_type(callee.returns)} {result.text} = 0;")
             args.append(Code(f"&{result.text}"))
+        self.checked.clear()  # The callee may change what an index was loaded from.
         self.out.leave_if(applied(callee.name, *args, Code("fault")).text)
         if callee.returns is None or not call.dtype.is_number:
             return result

@@ -45,6 +45,7 @@ class Statements:
             stmts = list(group)
             for stmt in stmts:
                 self.values.span = stmt.span or self.values.span
+                self.values.checked.clear()
                 try:
                     name = self._statement(stmt, on_heap)
                 except ScriptError as failure:
@@ -255,13 +256,10 @@ class Statements:
         out.line("}")
 
     def _limits(self, loop: ir.For) -> tuple[Code, Code]:
-        dtype = loop.var.dtype
-        start, extent = ops.cast(dtype, loop.min), ops.cast(dtype, loop.extent)
-        if type(start) is not ir.IntImm or type(extent) is not ir.IntImm:
-            if ops.int_value(start) != 0:
-                start, extent = ops.cast(ir.INT64, start), ops.cast(ir.INT64, extent)
-            return self.values.code(loop.min), self.values.code(simplify(ops.add(start, extent)))
-        return self.values.code(start), self.values.code(ops.const(start.value + extent.value))
+        stop = simplify(ops.add(loop.min, loop.extent))
+        if type(stop) is not ir.Var and ops.int_value(loop.min) != 0:  # The sum could overflow.
+            stop = simplify(ops.add(ops.cast(ir.INT64, loop.min), ops.cast(ir.INT64, loop.extent)))
+        return self.values.code(loop.min), self.values.code(stop)
 
     def _header(self, loop: ir.For, start: Code, stop: Code) -> str:
         low, high = self.values.bounds(loop.var)

@@ -29,7 +29,7 @@ class Fault(NamedTuple):
     is_access: bool = False  # The message names a dimension, and the run tells the index.
 
 
-@dataclass
+@dataclass(eq=False)
 class Frame:
     """A C block, with the heap memory to free on leaving it."""
 
