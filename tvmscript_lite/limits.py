@@ -1,5 +1,6 @@
 """How large an input may be, and room on the stack for the largest."""
 
+import gc
 import sys
 from _thread import allocate_lock
 from collections.abc import Callable
@@ -25,23 +26,29 @@ READING_ERRORS = 100
 # other callbacks from C: it uses loops and list comprehensions.
 _RECURSION_LIMIT = 5_000_000
 
+# Trees hold no cycles, and searching a large one for them over and over costs a third of a run.
+ALLOCATIONS_PER_COLLECTION = 200_000
+
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
 class _Headroom:
-    """Raises the recursion limit while any thread is inside."""
+    """Raises the recursion limit, and collects garbage less often, while any thread is inside."""
 
     def __init__(self) -> None:
         self._lock = allocate_lock()
         self._users = 0
         self._previous = 0
+        self._thresholds = gc.get_threshold()
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
                 self._previous = sys.getrecursionlimit()
                 sys.setrecursionlimit(max(self._previous, _RECURSION_LIMIT))
+                self._thresholds = young, *_ = gc.get_threshold()
+                gc.set_threshold(young and max(young, ALLOCATIONS_PER_COLLECTION))
             self._users += 1
 
     def __exit__(self, *exception: object) -> None:
@@ -49,6 +56,7 @@ class _Headroom:
             self._users -= 1
             if not self._users:
                 sys.setrecursionlimit(self._previous)
+                gc.set_threshold(*self._thresholds)
 
 
 _headroom = _Headroom()

@@ -408,3 +408,13 @@ def test_return_and_macros_came_after_0_12():
     assert body_of(tvms.parse(text_of("return i")).script("0.12")).endswith("\nT.ret(i)")
     macro = "from tvm.script import tirx as T\n@T.inline\ndef zero(X):\n    X[0] = 0\n"
     assert migration(macro, "0.12", "0.27").tally == {"left": 1}
+
+
+def test_a_helper_of_one_return_is_migrated_with_its_callers():
+    def text(version, allocate):
+        imports, _, kernel = text_of("X = scratch()\nX[0] = f", version=version).partition("\n")
+        return f'{imports}\ndef scratch():\n    """Doc."""\n    return T.{allocate}((1,))\n{kernel}'
+
+    old, new = text("0.19", "alloc_buffer"), text("0.27", "sblock_alloc_buffer")
+    assert migration(old, "0.27")[:2] == (new, [])
+    assert migration(new, "0.19")[:2] == (old, [])

@@ -12,6 +12,7 @@ from types import ModuleType
 from tvmscript_lite import __version__
 from tvmscript_lite.cli import report
 from tvmscript_lite.diagnostics import ScriptWarning
+from tvmscript_lite.limits import ALLOCATIONS_PER_COLLECTION
 
 COMMANDS = {
     "print": "print scripts in canonical form",
@@ -28,12 +29,10 @@ COMMANDS = {
     "completion": "print a shell's completion script",
 }
 _INTERRUPTED = 130
-# Trees hold no cycles, and searching a large one for them over and over costs a third of a run.
-_ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     words = list(sys.argv[1:] if argv is None else argv)
     name = _top_parser().parse_args(words[:1]).command
     command = load_command(name)

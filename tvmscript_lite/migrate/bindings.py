@@ -150,7 +150,8 @@ class BindingEditor(BufferEditor):
         One that never changes can stay as it is written, where that means a let. This gives other
         IR, so it is done only if there is no IR to verify against.
         """
-        if value and not self.has_ir and not self._changes(target):
+        if value and self.may_make_lets and not self._changes(target):
+            self.has_made_lets = True
             self.define(target)
             return self.spliced(node, {node.value or node: value})
         if not dtype and node.value and self.is_local(node.value) and self._has_host_dtypes():

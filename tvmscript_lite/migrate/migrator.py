@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from tvmscript_lite.frontend.scripts import VERSION_MARK, Found, ScriptFile
 from tvmscript_lite.frontend.vocabulary import Vocabulary
 from tvmscript_lite.limits import deep
 from tvmscript_lite.migrate.definitions import DefinitionEditor
+from tvmscript_lite.migrate.helpers import helper_edits
 from tvmscript_lite.migrate.imports import import_edits
 from tvmscript_lite.migrate.sample import EDITING_SIZE, TRIAL_SIZE, sample_reading
 from tvmscript_lite.migrate.stale import stale_uses
@@ -68,6 +69,7 @@ class _Job:
     trial: ir.Script | None = None  # With made-up sizes, where there is no `script`.
     unread_for: Diagnostic | None = None
     edit: Edit | None = None
+    helper_edits: Sequence[Edit] = ()
     is_unchecked: bool = False
     reprinted_for: Diagnostic | None = None
     failure: Diagnostic | None = None
@@ -83,6 +85,7 @@ def migrate_file(
     jobs = [_start(file, found, target, drops) for found in file.found]
     while True:
         edits = [job.edit for job in jobs if job.edit and not job.failure]
+        edits += {edit for job in jobs if not job.failure for edit in job.helper_edits}
         if jobs and not all(job.failure for job in jobs):
             texts = [
                 job.edit.text if job.edit and not job.failure else job.found.span.text
@@ -172,7 +175,7 @@ def _start(file: ScriptFile, found: Found, target: Dialect, drops_size_hints: bo
         if typed is None and (trial := sample_reading(file, found, TRIAL_SIZE)) is not None:
             typed, job.trial = sample_reading(file, found, EDITING_SIZE), trial
         editor = DefinitionEditor(file, found, typed, target, job.prefix)
-        editor.drops_size_hints = drops_size_hints
+        editor.drops_size_hints, editor.may_make_lets = drops_size_hints, job.script is None
         if drops_size_hints:
             job.script, job.trial = ir.rewrite((job.script, job.trial), _without_size_hint)
         if job.script is not None:
@@ -182,6 +185,8 @@ def _start(file: ScriptFile, found: Found, target: Dialect, drops_size_hints: bo
                 printer.is_ill_formed or any(map(scope_errors, ir.find(job.script, ir.PrimFunc)))
             )
         text = editor.edited(job.is_unchecked)
+        job.trial = None if editor.has_made_lets else job.trial
+        job.helper_edits = [*helper_edits(file, found, old, target)]
         if text != file.source.text[node.start : node.end]:
             job.edit = Edit(node.start, node.end, text)
     except ScriptError as failure:

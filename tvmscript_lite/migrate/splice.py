@@ -43,7 +43,7 @@ class Splicer:
         self.old, self.new = file.dialect_of(found, script), target
         self.words = Vocabulary(file, found)
         self.prefix = prefix
-        self.drops_size_hints = False
+        self.drops_size_hints = self.may_make_lets = self.has_made_lets = False
         self.scope: ChainMap[str, Binding] = ChainMap()
         self.suites: list[tree.Suite] = []  # Those that are open, outermost first.
         self._taken = set(re.findall(r"\w+", found.span.text))

@@ -1,0 +1,36 @@
+"""Renames the script functions within the host's helpers of one `return`, which scripts expand."""
+
+import re
+from collections.abc import Iterator
+
+from tvmscript_lite.dialects import Dialect
+from tvmscript_lite.dialects.tables import SPELLINGS
+from tvmscript_lite.frontend.scripts import Found, ScriptFile
+from tvmscript_lite.source import Edit
+from tvmscript_lite.syntax.outline import Line
+
+_CALLED = re.compile(r"(?<![\w.])(\w+)\(")
+_CALLED_MEMBER = re.compile(r"(?<![\w.])\w+\.([\w.]+)(?=\()")
+
+
+def helper_edits(file: ScriptFile, found: Found, old: Dialect, target: Dialect) -> Iterator[Edit]:
+    for line in _returns_used_by(file, found):
+        for match in _CALLED_MEMBER.finditer(line.code):
+            meaning = old.meaning(match[1])
+            is_ours = file.resolve(match[0], line) == f"T.{match[1]}" and meaning in SPELLINGS
+            if is_ours and (new := target.spelling(meaning)) and new != match[1]:
+                yield Edit(line.start + match.start(1), line.start + match.end(1), new)
+
+
+def _returns_used_by(file: ScriptFile, found: Found) -> Iterator[Line]:
+    pending, seen = [file.outline.code[found.span.start : found.span.end]], set()
+    while pending:
+        for name in _CALLED.findall(pending.pop()):
+            for owner in found.line.ancestors():
+                for helper in file.host.bindings(owner).get(name, []):
+                    body = [line for line in helper.body if line.code[0] != '"']
+                    is_helper = helper.defines() and not helper.decorators and len(body) == 1
+                    if is_helper and body[0].code.startswith("return") and helper not in seen:
+                        seen.add(helper)
+                        pending.append(body[0].code)
+                        yield body[0]
