@@ -75,3 +75,9 @@ def test_options(old, new, option):
 def test_an_inserted_statement_does_not_shift_the_rest():
     old, new = read("A[0] = f\nA[1] = f"), read("A[0] = f\nB[0, 0] = i\nA[1] = f")
     assert messages(old, new) == ["function `main`, body: added store to `B`"]
+
+
+def test_a_difference_in_a_retired_intrinsic_is_shown():
+    old = read("T.evaluate(T.ptx_commit_group())", version="0.19")
+    (found,) = tvms.differences(old, read("T.evaluate(i)", version="0.19"))
+    assert "T.ptx_commit_group()" in found.message

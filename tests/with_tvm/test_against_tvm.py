@@ -17,12 +17,10 @@ tvm = pytest.importorskip("tvm")
 PATHS = sorted((ROOT / "examples").rglob("*.py"))
 SIZE = 23  # For every size that an example leaves open.
 
-REFUSED = {"attention": "TVM refuses a block whose inferred regions name its own mutable scalars"}
-OTHER_IR = {"lowered_axpy": "TVM simplifies the extent `n - n // 4 * 4` to `n % 4`"}
 NOT_COMPILED = {"module": "TVM's LLVM backend cannot return a value from a private function"}
 
 
-def each_example(known):
+def each_example(**known):
     """Runs a test on every example. Those in `known` must fail, for the reason given there."""
 
     def case(path):
@@ -52,14 +50,14 @@ def theirs_of(tmp_path):
     return theirs_of
 
 
-@each_example(REFUSED | OTHER_IR)
+@each_example()
 def test_same_ir(path, theirs_of):
     ours, theirs = ours_of(path), theirs_of(path)
     tvm.ir.assert_structural_equal(tvms.to_tvm(ours), theirs)
     tvms.assert_structural_equal(tvms.from_tvm(theirs), ours, compare_names=True)
 
 
-@each_example(REFUSED | OTHER_IR)
+@each_example()
 def test_same_text(path, theirs_of):
     assert ours_of(path).script("0.27") == theirs_of(path).script()
 
@@ -83,7 +81,7 @@ def without_threads(script):
     return ir.rewrite(script, change)
 
 
-@each_example(REFUSED | NOT_COMPILED)
+@each_example(**NOT_COMPILED)
 def test_same_numbers(path, theirs_of):
     ours = ours_of(path)
     has_threads = any(loop.thread for loop in ir.find(ours, ir.For))

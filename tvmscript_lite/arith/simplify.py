@@ -28,7 +28,11 @@ def extent_between(start: ir.Expr, stop: ir.Expr) -> ir.Expr:
     """`stop - start`, simplified, as TVM computes the extent of a loop or a slice."""
     if type(stop) is ir.Binary and stop.op == "Add" and ir.identical(stop.a, start):
         return simplify(stop.b)
-    return simplify(ops.sub(stop, start))
+    match extent := simplify(ops.sub(stop, start)):
+        case ir.Binary("Sub", a, ir.Binary("Mul", ir.Binary("FloorDiv", b, c), d)):
+            if ir.identical((a, c), (b, d)):  # What is left after whole chunks.
+                return simplify(ops.floormod(a, c))
+    return extent
 
 
 class Simplifier:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.dialects import NEWEST, Dialect, Trait, writable
 from tvmscript_lite.limits import deep
 from tvmscript_lite.printer.expressions import ExpressionPrinter
@@ -36,11 +37,7 @@ def python_file(scripts: Sequence[ir.Script], dialect: str | None = None) -> str
 
 @deep
 def describe(node: ir.Node) -> str:
-    """A short text that shows which node this is."""
-    if isinstance(node, ir.PrimFunc | ir.IRModule | ir.OpaqueFunction):
-        return node.name
-    if isinstance(node, ir.Stmt | ir.Axis | ir.Match):
-        return f"at {node.span}" if node.span else "statement"
+    """An expression's text, cut short enough for a message."""
     text = expression_text(node)
     return text if len(text) <= _DESCRIPTION_WIDTH else text[: _DESCRIPTION_WIDTH - 3] + "..."
 
@@ -50,8 +47,15 @@ def expression_text(value: ir.Value) -> str:
     """An expression or an attribute value on its own, with each symbol under its own name."""
     out = Output(ir.NO_ATTRS, "", frozenset())
     out.names.update({each: each.name or "_" for each in ir.find(value, ir.Symbol)})
-    printer = ExpressionPrinter(out, NEWEST, "Module")
-    return printer.expr(value) if isinstance(value, ir.Expr) else printer.value(value)
+
+    def text_in(dialect: Dialect) -> str:
+        printer = ExpressionPrinter(out, dialect, "Module")
+        return printer.expr(value) if isinstance(value, ir.Expr) else printer.value(value)
+
+    try:
+        return text_in(NEWEST)
+    except ScriptError:  # It holds something that has been retired.
+        return text_in(writable("0.19"))
 
 
 class DefinitionPrinter:
