@@ -7,10 +7,16 @@ from collections.abc import Sequence
 from functools import cache
 
 from tvmscript_lite.fmt.comments import Comments
+from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import text, tree
 from tvmscript_lite.syntax.text import CLOSING, flat
 
 INDENT = "    "
+
+
+def _code_before(comment: Span) -> str:
+    source = comment.source
+    return source.text[source.line_around(comment.start)[0] : comment.start].rstrip(" \t")
 
 
 class Wrapper:
@@ -132,7 +138,7 @@ class Wrapper:
             self.lines += [head, together, margin + tail]
             return
         comment = self._comments.pending(items[0].start if items else end)
-        opens_line = comment and comment.source.text[: comment.start].rstrip(" \t")[-1] in "([{"
+        opens_line = comment and _code_before(comment).endswith(("(", "[", "{"))
         self.lines.append(
             head + (self._comments.trailing(comment.start) if comment and opens_line else "")
         )

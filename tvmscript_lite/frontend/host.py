@@ -6,6 +6,7 @@ A name is known if the assignment that reaches the script is certain and can its
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 from tvmscript_lite import ir
@@ -44,6 +45,11 @@ class Host:
         self._evaluated: dict[tuple[Line, str], Any] = {}
         declarations = re.findall(r"\b(?:global|nonlocal) (.*)", outline.code)
         self.shared = {name for names in declarations for name in _WORD.findall(names)}
+
+    def with_values(self, more: Mapping[str, Any]) -> "Host":
+        twin = copy(self)
+        twin.values, twin._evaluated = {**_nested(more), **self.values}, {}
+        return twin
 
     def at(self, line: Line, deferred: bool = False) -> "HostNames":
         """The names as a statement sees them; if `deferred`, at some later time."""

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -111,8 +112,10 @@ class ScriptFile:
         return ScriptFile(source, version or self._options[0], *self._options[1:])
 
     def with_values(self, more: Mapping[str, Any]) -> "ScriptFile":
-        version, values, preferred = self._options
-        return ScriptFile(self.source, version, {**more, **(values or {})}, preferred)
+        """This file with more host values. Finding its definitions is not repeated."""
+        twin = copy(self)
+        twin.host = self.host.with_values(more)
+        return twin
 
     @property
     def scripts(self) -> list[Found]:

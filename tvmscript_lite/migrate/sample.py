@@ -26,10 +26,7 @@ def sample_reading(file: ScriptFile, found: Found, size: int) -> ir.Script | Non
             host.lookup(name.partition(".")[0])
         except ScriptError:
             values[name] = size
-    if not values:
-        return None
-    twin = file.with_values(values)
-    return try_reading(twin, twin.found[file.found.index(found)])
+    return try_reading(file.with_values(values), found) if values else None
 
 
 def _size_expressions(root: tree.Node, words: Vocabulary) -> Iterator[tree.Expr]:

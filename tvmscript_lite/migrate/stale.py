@@ -1,6 +1,7 @@
 """Uses of TVM's Python API that the target version does not have, and that are left to the user."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,16 +23,16 @@ def stale_uses(file: ScriptFile, target: Dialect) -> Iterator[Diagnostic]:
     if "tvm" not in code and not file.found:
         return
     scripts = [each.span for found in file.found for each in found.members or [found]]
-    taken: list[tuple[int, int]] = []
+    edges = [offset for span in scripts for offset in (span.start, span.end)]
+    taken: set[int] = set()
     uses: dict[str, list[_Use]] = {}
     for row in HOST_API:
         if target.minor in row.versions:
             continue
         for match in re.finditer(row.pattern, code if row.place == "code" else file.source.text):
-            at = match.start()
-            is_placed = (row.place == "scripts") == any(s.start <= at < s.end for s in scripts)
-            if is_placed and not any(start <= at < end for start, end in taken):
-                taken.append(match.span())
+            is_in_script = bisect_right(edges, match.start()) % 2 == 1
+            if is_in_script == (row.place == "scripts") and match.start() not in taken:
+                taken.update(range(*match.span()))
                 use = _Use(Span(file.source, *match.span()), row.advice)
                 uses.setdefault(" ".join(match[0].split()), []).append(use)
     for name, (first, *others) in sorted(uses.items(), key=lambda item: item[1][0].span.start):
