@@ -43,9 +43,10 @@ def test_every_node_has_a_repr(path):
         assert "\n" not in repr(node)
 
 
-def test_what_the_newest_tvm_cannot_express_is_shown_as_written():
+def test_what_the_newest_tvm_cannot_express_is_shown_in_an_older_spelling():
     call = 'T.tvm_check_return(0, -1, i, dtype="int32")'
-    assert repr(read(f"T.evaluate({call})", version="0.10").body.value) == f"<Call {call}>"
+    node = read(f"T.evaluate({call})", version="0.10").body.value
+    assert repr(node) == "<Call T.tvm_check_return(0, -1, i)>"
 
 
 def test_a_notebook_gets_a_python_block_that_no_string_can_close():

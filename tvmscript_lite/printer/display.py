@@ -13,7 +13,7 @@ def representation(node: ir.Node) -> str:
     """One line that shows which node this is."""
     try:
         text = _summary(node)
-    except ScriptError:  # An old intrinsic that the newest TVM cannot express.
+    except ScriptError:  # It mixes constructs that no one TVM has.
         text = " ".join(node.span.text.split()) if node.span else ""
     if len(text) > _WIDTH:
         text = text[: _WIDTH - 3] + "..."
