@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from tvmscript_lite.compare.forms import Form, HostName, Normalizer
-from tvmscript_lite.edit.names import assigned_names, head_of, statements_in, suites_of
+from tvmscript_lite.edit.names import head_of, statements_in, suites_of
 from tvmscript_lite.frontend.core.imports import imported
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import positional_names
+from tvmscript_lite.syntax.names import assigned_names
 from tvmscript_lite.syntax.outline import Line, Outline
 from tvmscript_lite.syntax.recovery import parse_leniently
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.dialects.respellings import LOOP_KINDS, REMAP_LETTERS
-from tvmscript_lite.edit.names import assigned_names, statements_in, target_names
+from tvmscript_lite.edit.names import statements_in
 from tvmscript_lite.edit.rules import RuleSet, rewrite_tree
 from tvmscript_lite.edit.safety import is_chained
 from tvmscript_lite.fmt.comments import Comments
@@ -21,6 +21,7 @@ from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import literals, tree
 from tvmscript_lite.syntax.lexer import words
+from tvmscript_lite.syntax.names import assigned_names, target_names
 from tvmscript_lite.syntax.outline import Line
 from tvmscript_lite.syntax.parser import Parsed, parse_expression
 

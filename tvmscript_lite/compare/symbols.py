@@ -15,11 +15,12 @@ from tvmscript_lite.diagnostics import Diagnostic, ScriptError, error
 from tvmscript_lite.diff import Difference
 from tvmscript_lite.frontend.core.language import ReadContext
 from tvmscript_lite.frontend.core.values import ScriptValue
-from tvmscript_lite.frontend.factories import Values, free_names
+from tvmscript_lite.frontend.factories import Values
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.frontend.trials import Trial, Trials, describe
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.names import free_names
 
 _MOST_CASES = 64
 _MOST_RETRIES = 6

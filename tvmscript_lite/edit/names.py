@@ -10,6 +10,7 @@ from tvmscript_lite.frontend.core.scope import MISSING
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.lazy import lazy_property
 from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.names import assigned_names
 
 
 class NameResolver:
@@ -160,31 +161,6 @@ def elif_of(suite: tree.Suite) -> tree.If | None:
     """The `elif` that an `if` holds as its `else` suite."""
     first = suite.body[0]
     return first if type(first) is tree.If and first.is_elif else None
-
-
-def target_names(target: tree.Node) -> list[str]:
-    """The names that an assignment to a target binds."""
-    match target:
-        case tree.Name(text=name):
-            return [name]
-        case tree.Paren(inner=inner) | tree.Prefix(right=inner):
-            return target_names(inner)
-        case tree.Display(items=items):
-            return [name for item in items for name in target_names(item)]
-    return []
-
-
-def assigned_names(stmt: tree.Stmt) -> list[str]:
-    """The names that a statement binds, without those of the statements within it."""
-    match stmt:
-        case tree.Assign(targets=targets):
-            return [name for target in targets for name in target_names(target)]
-        case tree.AnnAssign(target=target) | tree.For(target=target):
-            return target_names(target)
-        case tree.With(items=items):
-            aliases = [item for item in items if type(item) is tree.Alias]
-            return [name for alias in aliases for name in target_names(alias.target)]
-    return []
 
 
 def _bound_names(root: tree.Stmt) -> Iterator[str]:

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.dialects.respellings import LOOP_KINDS, REMAP_LETTERS
-from tvmscript_lite.edit.names import head_of, names_in, target_names
+from tvmscript_lite.edit.names import head_of, names_in
 from tvmscript_lite.edit.rules import (
     as_keyword,
     code,
@@ -18,6 +18,7 @@ from tvmscript_lite.fmt.calls import with_items
 from tvmscript_lite.fmt.speller import Speller
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import arguments, keyword, string, string_value
+from tvmscript_lite.syntax.names import target_names
 from tvmscript_lite.syntax.text import flat
 
 _Pairs = list[tuple[tree.Expr, tree.Expr]]

@@ -17,10 +17,10 @@ from tvmscript_lite.frontend.core.scope import MISSING, Missing, Scope
 from tvmscript_lite.frontend.core.values import SCALARS, ScriptValue
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.frontend.tir.language import new_evaluator
-from tvmscript_lite.frontend.uses import walk
-from tvmscript_lite.source import Source, Span
+from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import calls, tree
-from tvmscript_lite.syntax.outline import Line, Outline
+from tvmscript_lite.syntax.names import assigned_names, free_names, head
+from tvmscript_lite.syntax.outline import Line, Outline, line_at
 from tvmscript_lite.syntax.parser import parse_expression
 from tvmscript_lite.syntax.recovery import parse_leniently
 
@@ -131,7 +131,7 @@ class Factory:
                             self.premises.append(Premise(test, truth == is_inside))
                         self._visit(side.body, tests + free_names(source, test), is_inside)
                 case tree.For(suite=suite) | tree.While(suite=suite) | tree.With(suite=suite):
-                    self._bind(bound_names(node), Binding(node, []))
+                    self._bind(assigned_names(node), Binding(node, []))
                     self._visit(suite.body, tests, is_around)
                 case tree.Assert(test=test) if is_passed:
                     self.premises += [
@@ -146,7 +146,9 @@ class Factory:
                 case tree.FunctionDef(name=name):
                     self._bind([name], Binding(node, tests + free_names(source, node)))
                 case tree.Assign(value=value) | tree.AnnAssign(value=tree.Expr() as value):
-                    self._bind(bound_names(node), Binding(node, tests + free_names(source, value)))
+                    self._bind(
+                        assigned_names(node), Binding(node, tests + free_names(source, value))
+                    )
                 case tree.AugAssign(target=tree.Name(text=name)):
                     self._bind([name], Binding(node, tests + free_names(source, node)))
 
@@ -185,7 +187,7 @@ class Factory:
 
 def evaluate(file: ScriptFile, node: tree.Expr) -> ScriptValue | Missing:
     """The value that an expression has in the host code at its place, if that is known."""
-    scope = Scope(file.host.at(_line_at(file.outline.root, node.start)))
+    scope = Scope(file.host.at(line_at(file.outline.root.body, node.start)))
     try:
         return new_evaluator(file.source, scope, ReadContext(file.dialects[0])).value(node)
     except ScriptError:
@@ -203,41 +205,6 @@ def is_constant(value: object) -> TypeGuard[ScriptValue]:
     if isinstance(value, tuple | list | dict):
         return all(map(is_constant, value.values() if isinstance(value, dict) else value))
     return type(value) in SCALARS
-
-
-def free_names(source: Source, root: tree.Node) -> list[str]:
-    """The dotted names that some code uses and does not bind, in the order of the text."""
-    nodes = [*walk(source, root)]
-    bound = {name for node in nodes for name in bound_names(node)}
-    return [*{n.text: 0 for n in nodes if type(n) is tree.Name and head(n.text) not in bound}]
-
-
-def head(name: str) -> str:
-    return name.partition(".")[0]
-
-
-def bound_names(node: tree.Node) -> list[str]:
-    match node:
-        case tree.Parameter(annotation=tree.Name(text=text)) if text.endswith(".constexpr"):
-            return []  # It is the host's.
-        case tree.Parameter(name=name) | tree.Definition(name=name):
-            return [name]
-        case tree.Assign(targets=targets):
-            return [name for target in targets for name in _target_names(target)]
-        case tree.AnnAssign() | tree.For() | tree.Clause() | tree.Alias():
-            return _target_names(node.target)
-    return []
-
-
-def _target_names(target: tree.Expr) -> list[str]:
-    match tree.unwrap(target):
-        case tree.Name(text=name):
-            return [name]
-        case tree.Prefix(right=starred):
-            return _target_names(starred)
-        case tree.Display(items=items):
-            return [name for item in items for name in _target_names(item)]
-    return []
 
 
 @lru_cache(maxsize=4)
@@ -277,8 +244,3 @@ def _closing(code: str, start: int) -> int:
         if not depth:
             return bracket.end()
     return start
-
-
-def _line_at(owner: Line, offset: int) -> Line:
-    inner = next((line for line in reversed(owner.body) if line.first <= offset), None)
-    return _line_at(inner, offset) if inner else owner

@@ -23,11 +23,8 @@ from tvmscript_lite.frontend.factories import (
     Factory,
     Premise,
     Values,
-    bound_names,
     certain_value,
     evaluate,
-    free_names,
-    head,
     is_constant,
 )
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
@@ -36,6 +33,7 @@ from tvmscript_lite.lazy import lazy_property
 from tvmscript_lite.recursion import with_recursion_limit
 from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.names import assigned_names, free_names, head
 
 # All sizes start equal, which suits most code that relates them. Each then varies alone.
 _SIZE, _SMALL, _HUGE = 64, 2, 2**16
@@ -203,7 +201,7 @@ class Trials:
         for node in nodes:
             match node:
                 case tree.Assign(value=value) | tree.Clause(iterable=value):
-                    given = [(name, value) for name in bound_names(node)]
+                    given = [(name, value) for name in assigned_names(node)]
                 case tree.Call(callee=tree.Name(text=name), items=items) if name in macros:
                     names = [each.name for each in macros[name].parameters.items]
                     given = [(getattr(v, "name", k), v) for k, v in zip(names, items, strict=False)]

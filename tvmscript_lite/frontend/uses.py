@@ -4,19 +4,17 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache
 
-from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.dialects import NEWEST
 from tvmscript_lite.dialects.respellings import SHAPE_POSITIONS
 from tvmscript_lite.frontend.tir.library.buffers import BUFFER_ARGUMENTS
 from tvmscript_lite.frontend.tir.library.registry import LIBRARY
-from tvmscript_lite.source import Source, Span
-from tvmscript_lite.syntax import literals, tree
-from tvmscript_lite.syntax.parser import parse_expression
+from tvmscript_lite.source import Source
+from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.names import walk_with_fields
 
 
 class Kind(IntEnum):
@@ -62,7 +60,7 @@ def find_uses(source: Source, roots: Iterable[tree.Node]) -> defaultdict[str, Us
     """The uses of each dotted name in some code, whose scopes are not told apart."""
     uses: defaultdict[str, Use] = defaultdict(Use)
     aliases = []
-    for node in (each for root in roots for each in walk(source, root)):
+    for node in (each for root in roots for each in walk_with_fields(source, root)):
         for operand, kind in _operand_kinds(node):
             if type(name := tree.unwrap(operand)) is tree.Name:
                 uses[name.text].kinds.add(kind)
@@ -89,18 +87,6 @@ def find_uses(source: Source, roots: Iterable[tree.Node]) -> defaultdict[str, Us
         uses[text].kinds |= uses[alias].kinds
         uses[text].compared += uses[alias].compared[:]
     return uses
-
-
-def walk(source: Source, root: tree.Node) -> Iterator[tree.Node]:
-    """Like `tree.walk`, but also through the fields of f-strings."""
-    for node in tree.walk(root):
-        yield node
-        if type(node) is tree.String and "{" in node.text:
-            with suppress(ScriptError):
-                for piece in literals.string_pieces(node.text):
-                    if not isinstance(piece, str):
-                        span = Span(source, node.start + piece.start, node.start + piece.end)
-                        yield from walk(source, parse_expression(span))
 
 
 def _assigned_names(target: tree.Expr, value: tree.Expr) -> Iterator[tuple[tree.Expr, str]]:

@@ -4,6 +4,7 @@ It never fails, so scripts are found whatever surrounds them, log output include
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -16,6 +17,7 @@ STRING_OR_COMMENT = re.compile(rf"""{STRING_BODY}|#[^\n]*|{UNDERLINE}|\\["']""")
 # These cannot continue an expression, so they end whatever a stray bracket opened.
 _FRESH_START = re.compile(r"(?:def|class|import) +\w|from +[\w.]+ +import\b|@[A-Za-z_]\w*\.\w")
 _NEXT_COMMENT = re.compile(r"(?:[ \t]*\n)+([ \t]*)#.*")
+_CONTINUATION = r"(?:elif|else|except|finally)\b"
 _DEFINITION = re.compile(rf"(?:async +)?(def|class)\s+({NAME})")
 # Unicode spaces, which Python refuses, count as indentation here. Otherwise a script would seem
 # to end at the first of them, and the lexer would never report it.
@@ -68,6 +70,7 @@ class Outline:
         self.code = "".join(parts.values())
         self.root = Line(0, 0, -1, "", None, [], [])
         self.decorated: list[Line] = []
+        self._clauses: dict[Line, list[Line]] = {}
         parent = self.root
         decorators: list[Line] = []
         for start, end, indent in chain(*map(_logical_lines, parts.values(), parts)):
@@ -95,6 +98,22 @@ class Outline:
                 break
             end = comment.end()
         return Span(self.source, around(line.first)[0], end)
+
+    def clauses(self, line: Line) -> list[Line]:
+        """The line alone, or all the clauses of the `if`, `try` or loop that it is one of."""
+        if line.parent and line.parent.body and line.parent.body[0] not in self._clauses:
+            group: list[Line] = []
+            for each in line.parent.body:
+                group = group if re.match(_CONTINUATION, each.code) else []
+                group.append(each)
+                self._clauses[each] = group
+        return self._clauses.get(line, [line])
+
+
+def line_at(lines: list[Line], offset: int) -> Line:
+    """The innermost line, among some and those under them, that starts at or before an offset."""
+    line = lines[max(bisect_right(lines, offset, key=lambda each: each.first) - 1, 0)]
+    return line_at(line.body, offset) if line.body and line.body[0].first <= offset else line
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -1,14 +1,10 @@
 """Parsing past syntax errors, so that one run reports them all."""
 
-import re
-
 from tvmscript_lite import limits
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError
 from tvmscript_lite.syntax import tree
-from tvmscript_lite.syntax.outline import Line, Outline
+from tvmscript_lite.syntax.outline import Line, Outline, line_at
 from tvmscript_lite.syntax.parser import parse_statements
-
-_CONTINUATION = r"(elif|else|except|finally)\b"
 
 
 def parse_leniently(
@@ -22,7 +18,7 @@ def parse_leniently(
             return parse_statements(span, sorted(verbatim)).statements
         except ScriptError as failure:
             (problem,) = failure.diagnostics
-        line: Line | None = _line_at(lines, (problem.span or span).start)
+        line: Line | None = line_at(lines, (problem.span or span).start)
         if line not in blamed:
             problems.append(problem)
         while line in blamed:  # Its indentation is wrong, so skip the enclosing statement.
@@ -30,7 +26,7 @@ def parse_leniently(
         if line is None or problem.code == "limit":
             break
         blamed.append(line)
-        skipped = _with_other_branches(line)
+        skipped = [each for each in outline.clauses(line) if each.start >= line.start]
         start, end = line.first, skipped[-1].last
         inside = [each for each in verbatim if start <= each[0] < end]
         verbatim = [*[each for each in verbatim if each not in inside], (start, end)]
@@ -38,16 +34,3 @@ def parse_leniently(
             if each.body and not inside and len(problems) < limits.SYNTAX_ERRORS:
                 parse_leniently(outline, each.body, [], problems)
     return []
-
-
-def _line_at(lines: list[Line], offset: int) -> Line:
-    line = next((each for each in reversed(lines) if each.first <= offset), lines[0])
-    return _line_at(line.body, offset) if line.body and line.body[0].first <= offset else line
-
-
-def _with_other_branches(line: Line) -> list[Line]:
-    siblings = line.parent.body if line.parent and line in line.parent.body else [line]
-    first = last = siblings.index(line)
-    while siblings[last + 1 : last + 2] and re.match(_CONTINUATION, siblings[last + 1].code):
-        last += 1
-    return siblings[first : last + 1]

@@ -34,7 +34,6 @@ class Bindings:
         self._words: dict[Line, dict[str, list[Line]]] = {}
         self._names: dict[Line, list[tuple[Line, Collection[str]]]] = {}
         self._found: dict[tuple[Line, str], list[Line]] = {}
-        self._chains: dict[Line, list[Line]] = {}
         self._declared: dict[str, list[int]] = {}
         if "global" in outline.code or "nonlocal" in outline.code:
             for match in re.finditer(r"\b(?:global|nonlocal)\b((?:\\\n|[^\n;])*)", outline.code):
@@ -225,18 +224,8 @@ class Bindings:
 
     def _chain(self, clause: Line) -> list[Line]:
         """The clauses of the `if` statement that a line is one of; empty if it is not."""
-        if clause not in self._chains and clause.parent:
-            chain: list[Line] = []
-            for line in clause.parent.body:
-                word = keyword(line)
-                if word == "if" or (word == "elif" and not chain):
-                    chain = [line]
-                elif chain and word in ("elif", "else"):
-                    chain.append(line)
-                else:
-                    chain = []
-                self._chains[line] = chain
-        return self._chains.get(clause, [])
+        clauses = self.outline.clauses(clause)
+        return clauses if keyword(clauses[0]) in ("if", "elif") else []
 
 
 def unknown(name: str, reason: str) -> ScriptError:

@@ -10,7 +10,7 @@ from tvmscript_lite.dialects.respellings import (
     ALLOCATION_SCOPES,
     GIVE_TYPED_POINTERS,
 )
-from tvmscript_lite.edit.names import assigned_names, head_of, target_names
+from tvmscript_lite.edit.names import head_of
 from tvmscript_lite.edit.rules import Rule, edit_call, value_of
 from tvmscript_lite.edit.splice import DELETED
 from tvmscript_lite.frontend.tir.library import is_modelled
@@ -29,6 +29,7 @@ from tvmscript_lite.migrate.tir.state import (
 from tvmscript_lite.migrate.tir.values import declares, is_used_as_scalar, makes_buffer, sort_of
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import argument, keyword
+from tvmscript_lite.syntax.names import assigned_names, target_names
 from tvmscript_lite.syntax.text import flat
 
 # ---- What an assignment binds

@@ -5,11 +5,12 @@ from keyword import iskeyword
 from typing import NamedTuple
 
 from tvmscript_lite.dialects.respellings import LISTED_AXIS_KINDS
-from tvmscript_lite.edit.names import call_of, target_names
+from tvmscript_lite.edit.names import call_of
 from tvmscript_lite.edit.splice import DELETED
 from tvmscript_lite.migrate.tir.state import TirEditor
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import argument, keyword, string_value
+from tvmscript_lite.syntax.names import target_names
 from tvmscript_lite.syntax.text import flat, reindented
 
 

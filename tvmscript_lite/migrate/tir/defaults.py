@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from tvmscript_lite.diagnostics import error
-from tvmscript_lite.edit.names import assigned_names, head_of, statements_in
+from tvmscript_lite.edit.names import head_of, statements_in
 from tvmscript_lite.migrate.tir.state import TirEditor
 from tvmscript_lite.migrate.tir.values import integer_places, operands, shape_of
 from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.names import assigned_names
 
 
 def require_fixed_type(editor: TirEditor, node: tree.Node, what: str) -> None:

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.dialects.respellings import DECORATOR_TRAITS
-from tvmscript_lite.edit.names import head_of, names_in, target_names
+from tvmscript_lite.edit.names import head_of, names_in
 from tvmscript_lite.edit.rules import Rule, edit_call
 from tvmscript_lite.edit.splice import DELETED
 from tvmscript_lite.ir.dtype import COMMON_NAMES
@@ -13,6 +13,7 @@ from tvmscript_lite.migrate.tir.buffers import buffer_binding
 from tvmscript_lite.migrate.tir.state import Binding, Sort, TirEditor
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import argument, keyword, string_value
+from tvmscript_lite.syntax.names import target_names
 
 _VARIABLE = re.compile(r"(?<![\w.])[^\W\d]\w*\b(?![.(])")
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from tvmscript_lite.edit.names import target_names
 from tvmscript_lite.edit.rules import Rule
 from tvmscript_lite.migrate.editor import Condition, Editor
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import arguments
+from tvmscript_lite.syntax.names import target_names
 
 Sort = Literal["scalar", "object", "unknown"]
 

@@ -3,7 +3,7 @@
 from tvmscript_lite import ir
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.dialects.respellings import SCOPED_DECLARATIONS
-from tvmscript_lite.edit.names import assigned_names, call_of, suites_of, target_names
+from tvmscript_lite.edit.names import call_of, suites_of
 from tvmscript_lite.edit.rules import Rule
 from tvmscript_lite.migrate.editor import loses, target_has, target_lacks
 from tvmscript_lite.migrate.tir.assignments import declaration
@@ -11,6 +11,7 @@ from tvmscript_lite.migrate.tir.blocks import listed_axes
 from tvmscript_lite.migrate.tir.state import TirEditor, bind_values
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import argument, string_value
+from tvmscript_lite.syntax.names import assigned_names, target_names
 from tvmscript_lite.syntax.text import flat, reindented
 
 # ---- Simple statements
