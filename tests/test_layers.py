@@ -13,7 +13,7 @@ LAYERS = [
     ["diagnostics"],
     ["faults", "coverage", "documents", "dialects", "syntax", "ir"],
     ["numpy_types", "files", "arith", "json_form"],
-    ["query"],
+    ["query", "relax"],
     ["frontend", "printer"],
     ["api", "edit", "diff", "transform", "interpreter"],
     ["check", "fmt", "migrate", "specialization", "optimize", "analysis", "sanitizer"],

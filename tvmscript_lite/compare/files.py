@@ -245,7 +245,7 @@ def _read(subject: Subject) -> ir.Script:
     function = (
         script[subject.member] if subject.member and isinstance(script, ir.IRModule) else script
     )
-    assert not isinstance(function, ir.OpaqueFunction)
+    assert isinstance(function, ir.PrimFunc | ir.IRModule)
     return function
 
 

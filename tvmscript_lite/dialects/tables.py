@@ -73,6 +73,12 @@ class Trait(Enum):
     POINTED_FLOATS = 18, NEWEST, "whole floats are printed with `.0`"
     TARGET_OPTION_STRINGS = OLDEST, 23, 'targets such as `"llvm -mcpu=x"`'
 
+    # Relax
+    RELAX_TYPES = 26, NEWEST, "`out_ty`, `ty_args` and `R.Any`"
+    PRIM_EXPRESSIONS = 26, NEWEST, "a size is a value of Relax, and `x = n * 2` binds a variable"
+    PRIM_TYPE_VALUES = OLDEST, 25, "`R.Prim(value=...)`"
+    TRAILING_SIZES = OLDEST, 25, "`tir_vars`, which a kernel takes after its outputs"
+
     def __init__(self, first: int, last: int, description: str) -> None:
         self.versions = range(first, last + 1)
         self.description = description

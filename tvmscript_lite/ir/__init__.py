@@ -56,6 +56,7 @@ from tvmscript_lite.ir.function import (
     IRModule,
     OpaqueFunction,
     PrimFunc,
+    RelaxFunction,
     Script,
 )
 from tvmscript_lite.ir.node import Node
@@ -170,6 +171,7 @@ __all__ = [
     "Realize",
     "Reducer",
     "Region",
+    "RelaxFunction",
     "Return",
     "Script",
     "Select",

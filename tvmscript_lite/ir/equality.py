@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 from tvmscript_lite.ir.expr import Symbol
-from tvmscript_lite.ir.function import PrimFunc
+from tvmscript_lite.ir.function import PrimFunc, RelaxFunction
 from tvmscript_lite.ir.node import Node, getter
 
 _Plan = tuple[bool, Callable[[Any], Any], Callable[[Any], tuple[Any, ...]] | None]
@@ -46,7 +46,8 @@ def identity_key(value: object) -> Hashable:
 
 def anonymous(node: Node) -> Node:
     """A public function without the name that it exports; any other node as it is."""
-    return node.replace(symbol="") if type(node) is PrimFunc and node.symbol else node
+    is_public = isinstance(node, PrimFunc | RelaxFunction) and node.symbol
+    return node.replace(symbol="") if is_public else node
 
 
 def _plan(cls: type) -> _Plan | None:
@@ -56,7 +57,7 @@ def _plan(cls: type) -> _Plan | None:
     # `==` on floats would join the two zeros and part a NaN from itself.
     floats = tuple(each.name for each in fields(cls) if each.type is float)
     plain = [name for name in cls.marks.data if name not in floats]
-    rest = cls.marks.children + floats
+    rest = cls.marks.compared + floats
     return issubclass(cls, Symbol), attrgetter("__class__", *plain), getter(rest) if rest else None
 
 

@@ -2,12 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tvmscript_lite.ir.dtype import DType
 from tvmscript_lite.ir.expr import NO_ATTRS, Attrs, Buffer, Var
-from tvmscript_lite.ir.node import Node, binder, child, data, ignored, node
+from tvmscript_lite.ir.node import Node, binder, child, data, derived, ignored, node
 from tvmscript_lite.ir.stmt import Stmt
+
+if TYPE_CHECKING:
+    from tvmscript_lite.ir import relax
 
 PERSISTENT = "tirx.persistent_kernel"  # The attribute that `persistent=True` sets.
 
@@ -62,15 +65,36 @@ class PrimFunc(Definition):
 
 
 @node
+class RelaxFunction(Definition):
+    """A Relax function, whose parts are in `ir.relax`. The fields are as in `PrimFunc`.
+
+    `returns` is the type of its result, if we can state it as TVM would. `declared` repeats it if
+    the author's annotation says more than the body does.
+    """
+
+    name: str = ignored()
+    params: "tuple[relax.Var, ...]" = binder()
+    attrs: Attrs = child()
+    body: "relax.Body" = child()
+    returns: "relax.Type | None" = derived(default=None)
+    declared: "relax.Type | None" = child(default=None)
+    symbol: str | None = data(default=None)
+    is_pure: bool = data(default=True)
+    version: str | None = ignored(default=None)
+    checked: bool = ignored(default=True)
+
+
+@node
 class OpaqueFunction(Node):
-    """A member of a module that is kept as text, such as a Relax function."""
+    """A member of a module that is kept as text. `reason` says why it could not be read."""
 
     name: str = ignored()
     text: str = ignored()
     tokens: tuple[str, ...] = data()
+    reason: str = ignored(default="")
 
 
-Function: TypeAlias = PrimFunc | OpaqueFunction
+Function: TypeAlias = PrimFunc | RelaxFunction | OpaqueFunction
 
 
 @node
@@ -88,6 +112,7 @@ class IRModule(Definition, Mapping[str, Function]):
     preamble: tuple[OpaqueFunction, ...] = child(default=())
     type_vars: tuple[str, ...] = ignored(default=())
     version: str | None = ignored(default=None)
+    global_infos: Attrs = child(default=NO_ATTRS)
 
     __hash__ = Node.__hash__
     __eq__ = Node.__eq__

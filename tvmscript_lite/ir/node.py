@@ -1,9 +1,10 @@
 """The base of every IR node, and the marks from which all traversals derive.
 
-Each field of a node is declared with one of four marks:
+Each field of a node is declared with one of five marks:
 
 - `child()`: nodes, tuples of them, or attribute values. Walked, rewritten and compared.
 - `binder()`: a child that defines the symbols it holds.
+- `derived()`: a child that follows from the others, so that equality passes over it.
 - `data()`: a plain value, compared with `==`.
 - `ignored()`: names and positions, which equality passes over.
 
@@ -28,6 +29,10 @@ def binder(*, default: Any = MISSING) -> Any:
     return field(default=default, metadata={"mark": "binder"})
 
 
+def derived(*, default: Any = MISSING) -> Any:
+    return field(default=default, metadata={"mark": "derived"})
+
+
 def data(*, default: Any = MISSING) -> Any:
     return field(default=default, metadata={"mark": "data"})
 
@@ -37,13 +42,14 @@ def ignored(*, default: Any = MISSING) -> Any:
 
 
 class Marks(NamedTuple):
-    """A node class's field names by mark. `children` includes the binders."""
+    """A node class's field names by mark. `children` has the `compared` and the derived ones."""
 
     all: tuple[str, ...]
     children: tuple[str, ...]
     binders: tuple[str, ...]
     data: tuple[str, ...]
     get_children: Callable[[Any], tuple[Any, ...]]
+    compared: tuple[str, ...]
 
 
 def getter(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
@@ -80,7 +86,7 @@ class Node:
 
 
 @dataclass_transform(
-    eq_default=False, frozen_default=True, field_specifiers=(child, binder, data, ignored)
+    eq_default=False, frozen_default=True, field_specifiers=(child, binder, derived, data, ignored)
 )
 def node(cls: type[_N]) -> type[_N]:
     """Make a node class. Each of its fields must have a mark."""
@@ -91,8 +97,10 @@ def node(cls: type[_N]) -> type[_N]:
     def marked(*marks: str) -> tuple[str, ...]:
         return tuple(name for name, mark in mark_of.items() if mark in marks)
 
-    children = marked("child", "binder")
-    cls.marks = Marks(tuple(mark_of), children, marked("binder"), marked("data"), getter(children))
+    children, compared = marked("child", "binder", "derived"), marked("child", "binder")
+    cls.marks = Marks(
+        tuple(mark_of), children, marked("binder"), marked("data"), getter(children), compared
+    )
     cls.__setstate__ = _restore  # type: ignore[attr-defined]
     return cls
 

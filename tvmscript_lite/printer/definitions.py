@@ -150,7 +150,7 @@ class DefinitionPrinter:
                 lines.append("")
             if isinstance(function := module[name], ir.PrimFunc):
                 lines += self._function(function, name, module_name)
-            else:
+            elif isinstance(function, ir.OpaqueFunction):
                 lines.append(_indented(function.text))
         is_unchecked = self.is_ill_formed and self._dialect.has(Trait.OPTIONAL_CHECKS)
         decorator = decorator_text(
