@@ -55,8 +55,7 @@ class Subject(NamedTuple):
     @property
     def path(self) -> str:
         """Such as `outer.inner`."""
-        around = [each[1] for line in self.definition.line.ancestors() if (each := line.defines())]
-        return ".".join(filter(None, [*around[::-1], self.definition.name, self.member]))
+        return ".".join(filter(None, [self.definition.path, self.member]))
 
     @property
     def header(self) -> Span:
@@ -165,10 +164,12 @@ class _Comparer:
             self.result.count(WHOLE, len(lone.narrowed().members()) or 1)
 
     def compare_conditions(self, a: Subject, b: Subject) -> None:
-        around = [line for each in (a, b) for line in each.definition.line.ancestors()]
-        if any(line.parent and not line.defines() for line in around):
-            from tvmscript_lite.compare.syntax import compare_conditions
+        if all(each.definition.line.parent is each.file.outline.root for each in (a, b)):
+            return
+        from tvmscript_lite.compare.conditions import jumps
+        from tvmscript_lite.compare.syntax import compare_conditions
 
+        if any(f.host.flow.conditions(d.line) or jumps(f, d) for f, d, _ in (a, b)):
             with suppress(ScriptError):  # Invalid Python, which `compare` reports.
                 self.result.add(compare_conditions(a[:2], b[:2]), b)
 

@@ -54,14 +54,14 @@ class _Side:
     def __init__(self, file: ScriptFile, definition: ScriptDefinition) -> None:
         self._host = file.host.with_values({})
         node = _syntax_of(file, definition)
-        self._line = definition.line
+        self._definition = definition
         self._normalizer = normalizer = Normalizer(file, definition.line, node)
         (self.form,) = normalizer.form(node, definition.line).parts
         self.sources = Dependencies(normalizer).of
         self._value = cache(self._value_of)
 
     def conditions(self) -> Form:
-        return Form("conditions", conditions(self._normalizer, self._line), self.form.span)
+        return Form("conditions", conditions(self._normalizer, self._definition), self.form.span)
 
     def host_names(self) -> dict[str, Form]:
         return {f.name.text: f for f in self.form.walk() if type(f.name) is HostName}

@@ -3,26 +3,28 @@
 A factory is a function that defines a script, which takes sizes and dtypes from its parameters.
 """
 
+import ast
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache
 from itertools import islice
 from typing import NamedTuple, TypeGuard
 
 from tvmscript_lite.diagnostics import ScriptError
+from tvmscript_lite.frontend.core.bindings import dotted, owner_of, owners
 from tvmscript_lite.frontend.core.language import ReadContext
 from tvmscript_lite.frontend.core.scope import MISSING, Missing, Scope
 from tvmscript_lite.frontend.core.values import SCALARS, ScriptValue
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.frontend.tir.language import new_evaluator
+from tvmscript_lite.lazy import lazy_property
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import calls, tree
-from tvmscript_lite.syntax.names import assigned_names, free_names, head
-from tvmscript_lite.syntax.outline import Line, Outline, line_at
+from tvmscript_lite.syntax.host_lines import keyword
+from tvmscript_lite.syntax.names import free_names, head
+from tvmscript_lite.syntax.outline import Line, line_at
 from tvmscript_lite.syntax.parser import parse_expression
-from tvmscript_lite.syntax.recovery import parse_leniently
 
 Values = dict[str, ScriptValue]
 
@@ -30,70 +32,135 @@ _NOT_A_CALL = re.compile(r"(\w|def |(?<!self)(?<!cls)\.)\Z")  # Before a functio
 _MOST_CALLS = 12  # Of one factory.
 
 
-class Binding(NamedTuple):
-    """A statement that binds a name. `sources` are the names in it and in the tests around it."""
-
-    node: tree.Node
-    sources: list[str]
-
-
 class Premise(NamedTuple):
-    """A test that has this `truth` whenever the script is defined, such as an assertion's."""
+    """Tests that do not all have these truths if the script is defined. None is an unknown test.
 
-    test: tree.Expr
-    truth: bool
+    With `is_assertion`, the host fails if they have.
+    """
+
+    tests: tuple[tuple[tree.Expr | None, bool], ...]
     is_assertion: bool = False
+
+    def is_met(self, value_of: Callable[[tree.Expr], object]) -> bool | None:
+        """None if that is unknown."""
+        met: bool | None = False
+        for test, truth in self.tests:
+            if not is_constant(value := value_of(test) if test else MISSING):
+                met = None
+            elif bool(value) != truth:
+                return True
+        return met
 
 
 class Factory:
     """The host code around one definition, from the file's top level inwards."""
 
     def __init__(self, file: ScriptFile, definition: ScriptDefinition) -> None:
-        self._file, self._start = file, definition.line.start
-        self.bindings: defaultdict[str, list[Binding]] = defaultdict(list)
-        self.premises: list[Premise] = []
-        self.functions: list[tree.FunctionDef] = []
-        around = frozenset(line for line in definition.line.ancestors() if line.defines())
-        self._visit(_host_code(file.outline, around), [], is_on_path=True)
+        self._file, self._line, self._flow = file, definition.line, file.host.flow
+        self._owners = [owner for owner, _ in owners(definition.line)][::-1]
+        headers = {each: self._flow.syntax(each, each) for each in self._owners[1:]}
+        self._functions = {k: v for k, v in headers.items() if type(v) is tree.FunctionDef}
+        self._sources = cache(self._sources_of)
+
+    def _bindings(self, name: str) -> list[Line]:
+        return [line for owner in self._owners for line in self._flow.of(owner, name)]
 
     def sources(self, name: str) -> list[str]:
-        bindings = self.bindings.get(head(name), ())
-        return [source for binding in bindings for source in binding.sources]
+        """The names in the statements that bind a name, and in the tests around those."""
+        return [source for line in self._bindings(head(name)) for source in self._sources(line)]
+
+    def _sources_of(self, line: Line) -> list[str]:
+        if not (code := self._code(line)):
+            return []
+        clauses = [x for x in self._flow.conditions(line) if owner_of(x[0]) is owner_of(line)]
+        tests = [test for test, _ in self._tests(clauses) if test]
+        return [name for each in (*tests, code) for name in free_names(self._file.source, each)]
+
+    def _code(self, line: Line) -> tree.Node | None:
+        """The helper that a line defines, or the value that it assigns."""
+        if keyword(line) == "def":
+            is_own = line in self._owners or _is_script(line)
+            is_local = owner_of(line).parent is not None
+            return self._flow.syntax(line) if is_local and not is_own else None
+        node = self._flow.statement(line).node
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
+            return self._expression(line, node.value)
+        return None
+
+    def _expression(self, line: Line, node: ast.expr) -> tree.Expr | None:
+        with suppress(ScriptError):
+            return self._flow.expression(line, node)
+        return None
 
     def is_argument(self, name: str) -> bool:
         """Whether a name is a parameter or a loop variable, and is not bound again."""
-        bindings = self.bindings.get(name)
-        return bool(bindings and isinstance(bindings[-1].node, tree.Parameter | tree.For))
+        last = self._bindings(name)[-1:]
+        return any(keyword(line) == "for" or self._is_parameter(line, name) for line in last)
+
+    def _is_parameter(self, line: Line, name: str) -> bool:
+        return line in self._functions and line in self._flow.of(line, name)
 
     def helpers(self, name: str) -> list[tree.Node]:
         """The functions and macros of this name that the factory defines."""
-        return [node for node, _ in self.bindings.get(name, ()) if type(node) is tree.FunctionDef]
+        return [x for x in map(self._code, self._bindings(name)) if type(x) is tree.FunctionDef]
 
     def takes_earlier_value(self, name: str, values: Values) -> bool:
         """Whether a name is made from one of `values` before that is bound for the last time."""
         return any(
-            source in values and later.node.start > binding.node.start
-            for binding in self.bindings.get(name, ())
-            if type(binding.node) is not tree.FunctionDef
-            for source in binding.sources
-            for later in self.bindings.get(source, ())
+            source in values and later.start > line.start
+            for line in self._bindings(name)
+            if not line.defines()
+            for source in self._sources(line)
+            for later in self._bindings(source)
         )
 
-    @property
-    def code(self) -> list[tree.Node]:
-        """The outermost function; without one, the statements that bind a name."""
-        return [*self.functions[:1]] or [b.node for each in self.bindings.values() for b in each]
+    def code(self, names: list[str]) -> list[tree.Node]:
+        """The outermost function; without one, the statements behind some names."""
+        for line in self._functions:
+            scripts = [x for x in self._file.outline.decorated if line.start < x.start < line.last]
+            return [self._flow.syntax(line, *filter(_is_script, scripts))]
+        for name in (names := [*names]):
+            names += {*self.sources(name)}.difference(names)
+        lines = {line for name in names for line in self._bindings(head(name))}
+        assignments = [line for line in lines if not line.defines() and self._code(line)]
+        return [self._flow.syntax(line) for line in sorted(assignments, key=lambda x: x.start)]
+
+    @lazy_property
+    def premises(self) -> list[Premise]:
+        """What the conditions around the definition, and the exits before it, ask of the values."""
+        around = self._flow.conditions(self._line)
+        found = [Premise(((x, not truth),)) for x, truth in self._tests(around) if x]
+        for line, node, *_ in self._flow.exits(self._line):
+            tests = self._tests([x for x in self._flow.conditions(line) if x not in around])
+            if type(node) is ast.Assert:
+                parts = [self._expression(line, each) for each in _conjuncts(node.test)]
+                found += [Premise((*tests, (each, False)), is_assertion=True) for each in parts]
+            else:
+                found.append(Premise((*tests,), is_assertion=type(node) is ast.Raise))
+        return found
+
+    def _tests(self, clauses: list[tuple[Line, bool]]) -> list[tuple[tree.Expr | None, bool]]:
+        found = []
+        for clause, truth in clauses:
+            test = None
+            with suppress(ScriptError):  # That of a loop or a handler is unknown.
+                test = self._flow.test(clause)
+            if keyword(clause) not in ("else", "with", "try"):
+                found.append((test, truth))
+        return found
 
     def stated_values(self) -> list[Values]:
         """The arguments that the file gives: a dict for each call, with the defaults it takes."""
         tables = [
-            [*islice(self._calls(f), _MOST_CALLS)] or [self._given(f)] for f in self.functions
+            [*islice(self._calls(each), _MOST_CALLS)] or [self._given(each)]
+            for each in self._functions.values()
         ]
-        for name, (*_, (loop, _)) in self.bindings.items():
-            if type(loop) is tree.For and type(loop.target) is tree.Name:
-                items = evaluate(self._file, loop.iterable)
-                if isinstance(items, tuple | list | range) and items:
-                    tables.append([{name: each} for each in items[:_MOST_CALLS]])
+        for line in self._line.ancestors():
+            for loop, _ in self._flow.statement(line).walk() if keyword(line) == "for" else ():
+                if type(loop) is ast.For and (iterable := self._expression(line, loop.iter)):
+                    items, name = evaluate(self._file, iterable), dotted(loop.target)
+                    if isinstance(items, tuple | list | range) and items:
+                        tables.append([{name: each} for each in items[:_MOST_CALLS]])
         return [
             {
                 name: value
@@ -107,54 +174,11 @@ class Factory:
 
     def certain_calls(self) -> Iterator[Values]:
         """For each call that can only mean one of our functions, the arguments that are sure."""
-        for function in self.functions:
+        for line, function in self._functions.items():
             if len(re.findall(rf"\bdef +{function.name}\b", self._file.outline.code)) == 1:
-                own = [p.name for p in function.parameters.items if self._is_last_binding(p)]
+                own = [n for n in self._flow.parameters(line) if self._bindings(n)[-1:] == [line]]
                 for call in self._calls(function, is_certain=True):
                     yield {n: value for n in own if is_constant(value := call.get(n, MISSING))}
-
-    def _is_last_binding(self, parameter: tree.Parameter) -> bool:
-        return self.bindings[parameter.name][-1].node is parameter
-
-    def _visit(self, statements: list[tree.Stmt], tests: list[str], is_on_path: bool) -> None:
-        source = self._file.source
-        for node in statements:
-            is_around = node.start <= self._start < node.end
-            is_passed = is_on_path and node.end <= self._start
-            match node:
-                case tree.If(test=test, suite=suite, otherwise=otherwise):
-                    for side, truth in (suite, True), (otherwise, False):
-                        if side is None:
-                            continue
-                        is_inside = side.start <= self._start < side.end
-                        if is_inside or (is_passed and _exits(side)):
-                            self.premises.append(Premise(test, truth == is_inside))
-                        self._visit(side.body, tests + free_names(source, test), is_inside)
-                case tree.For(suite=suite) | tree.While(suite=suite) | tree.With(suite=suite):
-                    self._bind(assigned_names(node), Binding(node, []))
-                    self._visit(suite.body, tests, is_around)
-                case tree.Assert(test=test) if is_passed:
-                    self.premises += [
-                        Premise(each, True, is_assertion=True) for each in _conjuncts(test)
-                    ]
-                case tree.Definition(suite=suite) if is_around:
-                    if type(node) is tree.FunctionDef:
-                        self.functions.append(node)
-                        for each in node.parameters.items:
-                            self._bind([each.name], Binding(each, []))
-                    self._visit(suite.body, [], True)
-                case tree.FunctionDef(name=name):
-                    self._bind([name], Binding(node, tests + free_names(source, node)))
-                case tree.Assign(value=value) | tree.AnnAssign(value=tree.Expr() as value):
-                    self._bind(
-                        assigned_names(node), Binding(node, tests + free_names(source, value))
-                    )
-                case tree.AugAssign(target=tree.Name(text=name)):
-                    self._bind([name], Binding(node, tests + free_names(source, node)))
-
-    def _bind(self, names: Iterable[str], binding: Binding) -> None:
-        for name in names:
-            self.bindings[name].append(binding)
 
     def _calls(
         self, function: tree.FunctionDef, is_certain: bool = False
@@ -207,33 +231,12 @@ def is_constant(value: object) -> TypeGuard[ScriptValue]:
     return type(value) in SCALARS
 
 
-@lru_cache(maxsize=4)
-def _host_code(outline: Outline, around: frozenset[Line]) -> list[tree.Stmt]:
-    """The file's statements. Of its definitions, only some and the helpers in them are parsed."""
-
-    def skipped(owner: Line, is_local: bool) -> Iterator[tuple[int, int]]:
-        for line in owner.body:
-            keyword = (line.defines() or ("",))[0]
-            is_script = any("prim_func" in each.code for each in line.decorators)
-            is_call = not is_local and re.match(r"[\w.]+\(", line.code) and not line.body
-            if is_call or (keyword and line not in around and (is_script or not is_local)):
-                yield line.first, line.last
-            else:
-                yield from skipped(line, is_local or keyword == "def")
-
-    return parse_leniently(outline, outline.root.body, [*skipped(outline.root, False)], [])
+def _is_script(line: Line) -> bool:
+    return any("prim_func" in each.code for each in line.decorators)
 
 
-def _exits(suite: tree.Suite) -> bool:
-    last = suite.body[-1]
-    is_raise = type(last) is tree.Verbatim and last.text.startswith("raise")
-    return is_raise or type(last) is tree.Return
-
-
-def _conjuncts(test: tree.Expr) -> list[tree.Expr]:
-    if type(test := tree.unwrap(test)) is tree.Infix and test.op == "and":
-        return [*_conjuncts(test.left), *_conjuncts(test.right)]
-    return [test]
+def _conjuncts(test: ast.expr) -> list[ast.expr]:
+    return test.values if type(test) is ast.BoolOp and type(test.op) is ast.And else [test]
 
 
 def _closing(code: str, start: int) -> int:

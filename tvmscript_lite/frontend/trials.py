@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, product
 from math import inf
 from typing import NamedTuple
@@ -93,8 +94,10 @@ class Trials:
         self._file, self._definition, self._node = file, definition, node
         self._new_context = new_context or (lambda: ReadContext(file.dialects[0], problems=[]))
         self._factory = factory = Factory(file, definition)
-        self._uses = find_uses(file.source, [*factory.code, node])
+        self._free_names = free_names(file.source, node)
+        self._uses = find_uses(file.source, [*factory.code(self._free_names), node])
         self._stated = factory.stated_values()
+        self._last = "", file
         self._code: list[tree.Node] = [node]  # With the helpers that it uses.
         self.inputs = self._find_inputs()
         rows = [{k: v for k, v in row.items() if k in self.inputs} for row in self._stated]
@@ -144,13 +147,9 @@ class Trials:
 
     def _is_defined_by(self, call: Values) -> bool:
         """Whether a call gets to the definition. An assertion that is unknown is taken to hold."""
-        file = self._file.with_values(call)
-        return all(
-            bool(value) == each.truth
-            if is_constant(value := certain_value(file, each.test))
-            else each.is_assertion
-            for each in self._factory.premises
-        )
+        value_of = partial(certain_value, self._file.with_values(call))
+        verdicts = [(each, each.is_met(value_of)) for each in self._factory.premises]
+        return all(each.is_assertion if met is None else met for each, met in verdicts)
 
     def variations(self, trial: Trial) -> Iterator[Trial]:
         """Trials with the file's other values, and with others for those that were made up."""
@@ -215,7 +214,7 @@ class Trials:
 
     def _find_inputs(self) -> dict[str, Sequence[ScriptValue]]:
         """A name is computed from its sources where that works, so that it keeps its ties."""
-        factory, wanted = self._factory, free_names(self._file.source, self._node)
+        factory, wanted = self._factory, self._free_names
         values: Values = {}
         choices: dict[str, Sequence[ScriptValue]] = {}
         unknown, seen = set[str](), set[str]()
@@ -255,7 +254,7 @@ class Trials:
             return False
         if self._factory.takes_earlier_value(name, values):
             return True
-        file, start = self._file.with_values(values), self._definition.line.start
+        file, start = self._under(values), self._definition.line.start
         try:
             value = file.host.at(self._definition.line).lookup(head(name))
         except ScriptError:
@@ -292,13 +291,14 @@ class Trials:
 
     def _premises(self, values: Values, are_met: bool) -> set[Premise]:
         """The premises that some values meet, or fail. Those that stay unknown do neither."""
-        file = self._file.with_values(values)
-        return {
-            each
-            for each in self._factory.premises
-            if is_constant(value := evaluate(file, each.test))
-            and (bool(value) == each.truth) == are_met
-        }
+        value_of = partial(evaluate, self._under(values))
+        return {each for each in self._factory.premises if each.is_met(value_of) is are_met}
+
+    def _under(self, values: Values) -> ScriptFile:
+        """The file with some values. What it has evaluated is kept until they change."""
+        if repr(values) != self._last[0]:
+            self._last = repr(values), self._file.with_values(values)
+        return self._last[1]
 
     def _admissible(self, base: Values, changes: Iterable[Values]) -> Iterator[Values]:
         """The changed values that are new, and that the host code accepts as well as `base`."""

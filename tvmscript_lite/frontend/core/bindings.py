@@ -1,4 +1,4 @@
-"""Which statements of the host bind a name, and which of them reaches a line.
+"""The flow of the host program: what binds and uses a name, and what leads to a line.
 
 An owner is the line of a function or a class, or the root of the file: whatever has names.
 """
@@ -7,17 +7,25 @@ import ast
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from math import inf
 
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.frontend.core.imports import imported
+from tvmscript_lite.source import Span
+from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.host_lines import Statement, keyword, statements_of
 from tvmscript_lite.syntax.outline import Line, Outline
+from tvmscript_lite.syntax.parser import parse_expression
+from tvmscript_lite.syntax.recovery import parse_leniently
 
 ANY_NAME = "*"  # What a star import binds.
 
 _WORD = r"(?<![\w.])[^\W\d]\w*"
 _BARE_WORD = r"(?<![\w.])\w++(?![.\[])"
 _LOOPS = ("for", "while")
+_EXITS = r"\b(?:return|raise|assert|break|continue)\b"
+_ATTRIBUTE_SETTERS = ("__dict__", "__setattr__", "__delattr__")
 _UNDECIDED = (*_LOOPS, "try", "except", "else", "case")  # Clauses that may not run to their end.
 
 # The truth of the condition of an `if` or `elif`. It raises an error if that is unknown.
@@ -34,6 +42,8 @@ class Bindings:
         self._words: dict[Line, dict[str, list[Line]]] = {}
         self._names: dict[Line, list[tuple[Line, Collection[str]]]] = {}
         self._found: dict[tuple[Line, str], list[Line]] = {}
+        self._trees: dict[tuple[Line, ...], tree.Stmt] = {}
+        self._expression = cache(parse_expression)
         self._declared: dict[str, list[int]] = {}
         if "global" in outline.code or "nonlocal" in outline.code:
             for match in re.finditer(r"\b(?:global|nonlocal)\b((?:\\\n|[^\n;])*)", outline.code):
@@ -53,7 +63,34 @@ class Bindings:
     def number(self, line: Line) -> int:
         return self.outline.source.position(line.start)[0]
 
-    # ---- What binds a name
+    # ---- Lines in our own grammar
+
+    def expression(self, line: Line, node: ast.expr) -> tree.Expr:
+        """An expression on a line, in the form that can be evaluated."""
+        return self._expression(Span(self.outline.source, *self.statement(line).extent(node)))
+
+    def test(self, clause: Line) -> tree.Expr:
+        """The condition of an `if` or `elif`."""
+        tests = [node.test for node, _ in self.statement(clause).walk() if type(node) is ast.If]
+        if not tests:
+            raise error("this is not valid Python")
+        return self.expression(clause, tests[-1])
+
+    def syntax(self, line: Line, *skipped: Line) -> tree.Stmt:
+        """A whole statement. What our grammar lacks stays text, as the bodies of `skipped` do."""
+        if (key := (line, *skipped)) not in self._trees:
+            lines = self.outline.clauses(line)
+            start, end = lines[0].first, lines[-1].last
+            bodies = [(each.body[0].first, each.last) for each in skipped if each.body]
+            nodes = parse_leniently(self.outline, lines, bodies, [])
+            if len(nodes) > 1:  # They share a line.
+                always = tree.Name(start, start, "True")
+                nodes = [tree.If(start, end, always, tree.Suite(start, end, nodes), None, False)]
+            text = self.outline.source.text[start:end]
+            self._trees[key] = nodes[0] if nodes else tree.Verbatim(start, end, text)
+        return self._trees[key]
+
+    # ---- What binds and uses a name
 
     def all(self, owner: Line) -> dict[str, list[Line]]:
         return {name: lines for name in self._words_of(owner) if (lines := self.of(owner, name))}
@@ -76,17 +113,28 @@ class Bindings:
         is_root = owner.parent is None
         return any(is_root or owner.start < at < owner.last for at in self._declared.get(name, ()))
 
-    def only_reads_attributes(self, owner: Line, name: str) -> bool:
-        """Whether all that an owner does with a name, after importing it, is to read attributes."""
-        pending = [*owner.body]
-        for line in pending:
-            pending += [*line.decorators, *line.body]
-            for statement in self.statements(line) if name in line.code else ():
-                for node, parent in statement.walk():
-                    is_read = type(parent) is ast.Attribute and type(parent.ctx) is ast.Load
-                    if type(node) is ast.Name and node.id == name and not is_read:
-                        return False
-        return True
+    def mentions(self, owner: Line, pattern: str, until: float = inf) -> Iterator[Statement]:
+        """The statements anywhere within an owner that match a pattern, up to an offset."""
+        search, text = re.compile(pattern).search, self.outline.source.text
+        is_inline = owner.parent and not owner.body
+        pending = [owner] if is_inline else owner.body[::-1]
+        while pending:
+            line = pending.pop()
+            if line.first < until and search(text, line.first, line.last):
+                pending += line.body[::-1]
+                for each in *line.decorators, line:
+                    if search(text, each.start, each.end):
+                        yield from [s for s in self.statements(each) if s.line.start < until]
+
+    def module_change(self, owner: Line, name: str) -> Line | None:
+        """A statement that does more with a module's name than to read its plain attributes."""
+        for statement in self.mentions(owner, word(name)):
+            for node, parent in statement.walk():
+                is_read = type(parent) is ast.Attribute and type(parent.ctx) is ast.Load
+                is_plain = is_read and getattr(parent, "attr", "") not in _ATTRIBUTE_SETTERS
+                if type(node) is ast.Name and node.id == name and not is_plain:
+                    return statement.line
+        return None
 
     def parameters(self, owner: Line) -> dict[str, tuple[ast.arg, ast.expr | None]]:
         """The parameters of a function, each with its default."""
@@ -123,18 +171,14 @@ class Bindings:
         """For each word, the lines of an owner that may bind it."""
         if owner not in self._words:
             words = self._words[owner] = {}
-            pending = owner.body[::-1]
-            while pending:
-                line = pending.pop()
+            for line in own_lines(owner):
                 found = _plainly_bound(line)
                 if found is None:
                     text = self.outline.source.text[line.start : line.end]
                     code = text if ":=" in text else line.code  # It may be in an f-string.
                     found = {*re.findall(_BARE_WORD, code), *imported(line.code), *_star(line)}
-                for word in found:
-                    words.setdefault(word, []).append(line)
-                if line.body and not line.defines():
-                    pending += line.body[::-1]
+                for each in found:
+                    words.setdefault(each, []).append(line)
         return self._words[owner]
 
     def _bound(self, line: Line) -> list[tuple[Line, Collection[str]]]:
@@ -144,7 +188,32 @@ class Bindings:
             self._names[line] = [(s.line, {*_names_bound(s)}) for s in self.statements(line)]
         return self._names[line]
 
-    # ---- What reaches a line
+    # ---- What leads to a line
+
+    def conditions(self, line: Line) -> list[tuple[Line, bool]]:
+        """The clauses that are entered, or else passed over, on the way to a line."""
+        found: list[tuple[Line, bool]] = []
+        for clause in reversed([*line.ancestors()]):
+            if clause.parent and not clause.defines():
+                is_case = keyword(clause) == "case"
+                chain = clause.parent.body if is_case else self.outline.clauses(clause)
+                found += [(each, each is clause) for each in chain if each.start <= clause.start]
+        return found
+
+    def exits(self, line: Line) -> Iterator[Statement]:
+        """The jumps, `raise`s and assertions before a line that may keep it from running."""
+        around = {*line.ancestors()}
+        for owner, _ in owners(line):
+            for each in own_lines(owner):
+                is_earlier = each.start < line.start and re.search(_EXITS, each.code)
+                for statement in self.statements(each) if is_earlier else ():
+                    if isinstance(statement.node, ast.Break | ast.Continue):
+                        if next(loops_around(statement.line, owner), None) in around:
+                            yield statement
+                    elif isinstance(statement.node, ast.Return | ast.Raise | ast.Assert):
+                        yield statement
+
+    # ---- Which binding reaches a line
 
     def reaching(
         self, owner: Line, name: str, line: Line, deferred: bool, decide: Decide
@@ -209,8 +278,8 @@ class Bindings:
                 if decide(each):
                     return False
             return keyword(clause) == "else" or decide(clause)
-        if (word := keyword(clause)) in _UNDECIDED or (word == "with" and not is_last_resort):
-            raise error(f"the body of `{word}` may not run to its end")
+        if (kind := keyword(clause)) in _UNDECIDED or (kind == "with" and not is_last_resort):
+            raise error(f"the body of `{kind}` may not run to its end")
         return True
 
     def _excludes(self, binding: Line, around: set[Line]) -> bool:
@@ -250,6 +319,47 @@ def owners(line: Line, deferred: bool = False) -> Iterator[tuple[Line, bool]]:
             yield each, deferred
         deferred = deferred or kind == "def"
         is_innermost = is_innermost and not kind
+
+
+def own_lines(owner: Line) -> Iterator[Line]:
+    """The lines of an owner in order, without those of the functions and classes in it."""
+    pending = owner.body[::-1]
+    while pending:
+        yield (line := pending.pop())
+        if line.body and not line.defines():
+            pending += line.body[::-1]
+
+
+def word(name: str) -> str:
+    """The pattern of a name's uses."""
+    return rf"(?<![\w.]){re.escape(name)}\b"
+
+
+def dotted(node: ast.expr) -> str:
+    """A name with its attributes; empty for any other expression."""
+    names = []
+    while type(node) is ast.Attribute:
+        names.append(node.attr)
+        node = node.value
+    return ".".join([node.id, *names[::-1]]) if type(node) is ast.Name else ""
+
+
+def stored_into(statement: Statement, by_methods: bool = False) -> Iterator[str]:
+    """The attributes that a statement sets, and the names whose contents it changes."""
+    for node, parent in statement.walk():
+        match node:
+            case ast.Call(ast.Name("setattr" | "delattr"), [target, ast.Constant(str(name)), *_]):
+                yield f"{dotted(target)}.{name}"
+                continue
+            case ast.Call(ast.Attribute(target)) if by_methods and type(parent) is ast.Expr:
+                pass
+            case ast.Attribute() | ast.Subscript() if type(node.ctx) is not ast.Load:
+                target = node
+            case _:
+                continue
+        while not dotted(target) and isinstance(target, ast.Attribute | ast.Subscript):
+            target = target.value
+        yield dotted(target)
 
 
 def loops_around(line: Line, owner: Line) -> Iterator[Line]:

@@ -6,12 +6,19 @@ into the file's own functions. A use that does not end in plain reading counts a
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from tvmscript_lite.frontend.core.bindings import Bindings, loops_around, owner_of, owners
-from tvmscript_lite.syntax.host_lines import Statement, keyword
+from tvmscript_lite.frontend.core.bindings import (
+    Bindings,
+    dotted,
+    loops_around,
+    owner_of,
+    owners,
+    word,
+)
+from tvmscript_lite.syntax.host_lines import keyword
 from tvmscript_lite.syntax.outline import Line
 
 # How deep in a value the mutable objects lie. 0 is the value itself; `([1], 2)` has {1}.
@@ -69,7 +76,7 @@ class Changes:
         With `deeply`, also one that may change their values in that way.
         """
         self._until, self._followed, self._exempt = self._horizon(owner), set(), frozenset()
-        for statement in self._mentions(owner, _NAMESPACE):
+        for statement in self._bindings.mentions(owner, _NAMESPACE, self._until):
             parents, is_own = dict(statement.walk()), owner_of(statement.line) is owner
             for node in parents:
                 match node:
@@ -98,27 +105,13 @@ class Changes:
             return inf
         return max([self._line.start, *[loop.last for loop in loops_around(self._line, owner)]])
 
-    def _mentions(self, owner: Line, pattern: str) -> Iterator[Statement]:
-        """The statements within an owner that match a pattern, and may have run."""
-        search, text = re.compile(pattern).search, self._bindings.outline.source.text
-        is_inline = owner.parent and not owner.body
-        pending = [owner] if is_inline else owner.body[::-1]
-        while pending:
-            line = pending.pop()
-            if line.first < self._until and search(text, line.first, line.last):
-                pending += line.body[::-1]
-                for each in *line.decorators, line:
-                    if search(text, each.start, each.end):
-                        found = self._bindings.statements(each)
-                        yield from [s for s in found if s.line.start < self._until]
-
     def _through_name(self, owner: Line, name: str, depths: Depths, since: Line) -> Line | None:
         if (owner, name, depths) in self._followed:
             return None
         if len(self._followed) > MAX_NAMES:
             return since
         self._followed.add((owner, name, depths))
-        for statement in self._mentions(owner, rf"(?<![\w.]){name}\b"):
+        for statement in self._bindings.mentions(owner, word(name), self._until):
             line = statement.line
             if line in self._exempt or self._is_another(name, line, owner, since):
                 continue
@@ -174,7 +167,7 @@ class Changes:
                         return True
                     depths = _rearranged(depths)
                 case ast.Call(callee) if callee is not node:
-                    target = self._resolve(_dotted(callee), line)
+                    target = self._resolve(dotted(callee), line)
                     if isinstance(target, Line):
                         return self._changes_argument(target, parent, node, depths)
                     if not re.fullmatch(_COPIERS, target) or _has_key(parent, depths):
@@ -249,11 +242,3 @@ def _has_key(call: ast.Call, depths: Depths) -> bool:
 
 def _is_loaded(node: ast.AST) -> bool:
     return type(getattr(node, "ctx", None)) is ast.Load
-
-
-def _dotted(node: ast.expr) -> str:
-    names = []
-    while type(node) is ast.Attribute:
-        names.append(node.attr)
-        node = node.value
-    return ".".join([node.id, *names[::-1]]) if type(node) is ast.Name else ""

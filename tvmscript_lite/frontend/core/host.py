@@ -4,19 +4,27 @@ A name is known if one binding certainly reaches the script (`bindings`), that b
 evaluated, and nothing can have changed its value since (`changes`).
 """
 
-import ast
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.dialects import NEWEST, Dialect
 from tvmscript_lite.frontend.core import python
-from tvmscript_lite.frontend.core.bindings import ANY_NAME, Bindings, owner_of, owners, unknown
+from tvmscript_lite.frontend.core.bindings import (
+    ANY_NAME,
+    Bindings,
+    owner_of,
+    owners,
+    stored_into,
+    unknown,
+    word,
+)
 from tvmscript_lite.frontend.core.evaluator import Evaluator
 from tvmscript_lite.frontend.core.imports import CONVENTIONAL, imported, member, module_source
 from tvmscript_lite.frontend.core.language import ReadContext
@@ -36,8 +44,9 @@ from tvmscript_lite.frontend.core.values import (
 from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.host_lines import keyword
+from tvmscript_lite.syntax.names import head
 from tvmscript_lite.syntax.outline import Line, Outline
-from tvmscript_lite.syntax.parser import parse_expression, parse_statements
+from tvmscript_lite.syntax.parser import parse_statements
 from tvmscript_lite.syntax.positions import name_span
 
 if TYPE_CHECKING:
@@ -77,6 +86,9 @@ class Host:
         self.flow = Bindings(outline)
         self.may_reflect = any(word in outline.code for word in _REFLECTION)
         self._new_evaluator = new_evaluator
+        self._parsed = cache(parse_statements)  # The copies that `with_values` makes share it.
+        self._patched = cache(self._patches)
+        self._changed_modules: dict[str, Line | None] = {}
         self._evaluated: dict[tuple[Line, str, bool], _HostValue | ScriptError] = {}
         self._modules: dict[tuple[str, str], Host | None] = {}
         self._revise: Callable[[Source], Source] | None = None
@@ -141,29 +153,20 @@ class Host:
         evaluator.call_site, evaluator.is_python = self._imported_at, True
         return evaluator
 
-    def _span(self, line: Line, node: ast.expr | ast.arg) -> Span:
-        return Span(self.outline.source, *self.flow.statement(line).extent(node))
-
     def _condition(self, clause: Line) -> _HostValue:
-        tests = [
-            node.test for node, _ in self.flow.statement(clause).walk() if type(node) is ast.If
-        ]
-        if not tests:
-            raise error("this is not valid Python")
         evaluator = self._evaluator(self.at(clause))
-        test = parse_expression(self._span(clause, tests[-1]))
-        return _HostValue(evaluator.convert(test, evaluator.as_truth))
+        return _HostValue(evaluator.convert(self.flow.test(clause), evaluator.as_truth))
 
     def _default(self, function: Line, name: str) -> _HostValue:
         parameter, default = self.flow.parameters(function).get(name, (None, None))
         if parameter is None or default is None:
             raise unknown(name, f"it is a parameter of `{(function.defines() or ('', ''))[1]}`")
         evaluator = self._evaluator(names := self.at(function))
-        value = evaluator.convert(parse_expression(self._span(function, default)), as_lasting)
+        value = evaluator.convert(self.flow.expression(function, default), as_lasting)
         evaluator.scope.outer = self.at(function, deferred=True)
         self.defaults[name] = value
-        span = self._span(function, parameter)
-        span = span._replace(end=span.start + len(name))
+        start, _ = self.flow.statement(function).extent(parameter)
+        span = Span(self.outline.source, start, start + len(name))
         return _HostValue(value, span, _holders(function, function, {name: value}, name, names))
 
     def _read(self, line: Line, name: str) -> _HostValue:
@@ -186,7 +189,7 @@ class Host:
             values[target.text], spans[target.text] = value, evaluator.span(target)
 
         span = self.outline.span(line) if is_function else Span(source, line.start, line.end)
-        match parse_statements(span, _raises(line)).statements:
+        match self._parsed(span, (*_raises(line),)).statements:
             case [tree.FunctionDef() as node]:
                 values[name], spans[name] = evaluator.function(node), name_span(source, node)
             case [tree.Assign(targets=targets, value=expression)]:
@@ -210,10 +213,44 @@ class Host:
 
     def unfollowed(self, line: Line, name: str) -> _HostValue:
         """An imported name, by its path."""
-        *_, word = re.finditer(rf"(?<![\w.]){re.escape(name)}\b|\A", line.code)
-        start = line.start + word.start()
-        span = Span(self.outline.source, start, start + len(word[0]))
-        return _HostValue(member(imported(line.code)[name]), span)
+        *_, match = re.finditer(rf"{word(name)}|\A", line.code)
+        span = Span(self.outline.source, line.start + match.start(), line.start + match.end())
+        return _HostValue(self.member(name, imported(line.code)[name]), span)
+
+    def member(self, name: str, path: str) -> ScriptValue:
+        """What a name for a path of another module stands for, less what this file sets there."""
+        value = member(path)
+        if head(path) == "math":
+            self.require_intact("math", name)
+        elif type(value) is Member and (patched := self._patched(name)):
+
+            def attribute(part: str) -> ScriptValue:
+                if line := patched.get(part):
+                    raise unknown(f"{name}.{part}", f"line {self.flow.number(line)} sets it")
+                return member(f"{value.path}.{part}")
+
+            return Member(value.path, attribute)
+        return value
+
+    def require_intact(self, module: str, name: str) -> None:
+        """Refuse a name from a module whose values we know, if the file may change the module."""
+        if module not in self._changed_modules:
+            code, root = self.outline.code, self.outline.root
+            aliases = [module, *re.findall(rf"{module} +as +(\w+)", code)] * (module in code)
+            lines = [self.flow.module_change(root, each) for each in aliases]
+            self._changed_modules[module] = next(filter(None, lines), None)
+        if line := self._changed_modules[module]:
+            raise unknown(name, f"line {self.flow.number(line)} may change `{module}`")
+
+    def _patches(self, name: str) -> dict[str, Line]:
+        """The attributes of a name that the file sets, as in `T.relu = relu`."""
+        pattern = rf"{re.escape(name)}(?:\.\w++ *=[^=]|, *[\"'])"
+        return {
+            path.split(".")[1]: statement.line
+            for statement in self.flow.mentions(self.outline.root, pattern)
+            for path in stored_into(statement)
+            if path.startswith(f"{name}.")
+        }
 
     def _import(self, line: Line, name: str) -> _HostValue:
         """An imported name, with its value if the import is relative and its file gives one."""
@@ -225,12 +262,12 @@ class Host:
             holders = _holders(owner_of(line), line, {name: value}, name, self.at(line))
             return _HostValue(value, found.definition, holders)
         inner = module + original if module.endswith(".") else path
-        if not self._module(inner) or not self.flow.only_reads_attributes(owner_of(line), name):
+        if not self._module(inner) or self.flow.module_change(owner_of(line), name):
             return found
 
-        def attribute(word: str) -> ScriptValue:
-            value = self._exported(inner, word, found.definition)
-            return member(f"{path}.{word}") if value is MISSING or mutable_depths(value) else value
+        def attribute(part: str) -> ScriptValue:
+            value = self._exported(inner, part, found.definition)
+            return member(f"{path}.{part}") if value is MISSING or mutable_depths(value) else value
 
         return found._replace(value=Member(path, attribute))
 
@@ -324,10 +361,12 @@ class HostNames:
             if keyword(owner) == "def" and host.flow.of(owner, name):
                 break  # It is local, and has no value yet.
         if name in CONVENTIONAL:
-            return _HostValue(member(CONVENTIONAL[name]))
+            return _HostValue(host.member(name, CONVENTIONAL[name]))
         if name in _OFTEN_REDEFINED:
             for line in host.flow.of(host.outline.root, ANY_NAME):
                 raise unknown(name, f"the import on line {host.flow.number(line)} may set it")
+        if type(python.BUILTINS.get(name)) is PythonFunction:
+            host.require_intact("builtins", name)
         return _HostValue(python.BUILTINS.get(name, MISSING))
 
     def _last_import(self, owner: Line, name: str, deferred: bool) -> Line | None:
@@ -360,10 +399,10 @@ class HostNames:
 
     def _resolve(self, dotted: str, line: Line) -> str | Line:
         """As `changes.Resolve`. Nothing is evaluated, since that may need the value in question."""
-        flow, (head, dot, rest) = self._host.flow, dotted.partition(".")
+        flow, (first, dot, rest) = self._host.flow, dotted.partition(".")
         for owner, _ in owners(line):
-            if lines := flow.of(owner, head):
-                paths = {imported(each.code).get(head, "") for each in lines}
+            if lines := flow.of(owner, first):
+                paths = {imported(each.code).get(first, "") for each in lines}
                 if len(lines) == 1 and lines[0].defines() == ("def", dotted):
                     decorators = [each.code[1:].partition("(")[0] for each in lines[0].decorators]
                     is_plain = all(re.fullmatch(r"\w+\.(macro|inline)", d) for d in decorators)
@@ -371,7 +410,7 @@ class HostNames:
                 path = paths.pop() if len(paths) == 1 else ""
                 break
         else:
-            path = CONVENTIONAL.get(head, f"builtins.{head}")
+            path = CONVENTIONAL.get(first, f"builtins.{first}")
         value = member(path + dot + rest) if path else None
         return value.path if type(value) is Member else path and path + dot + rest
 
