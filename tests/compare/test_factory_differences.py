@@ -228,3 +228,45 @@ def test_the_order_of_the_parameters(diff, text):
     assert diff(text, {"offset=0": "offset=0, spare=1"})[0] == 0
     by_name = text.replace("make(m, n,", "make(*, m, n,")
     assert diff(by_name, {"*, m, n,": "*, n, m,"})[0] == 0
+
+
+EXITS = """\
+def make(n, fast):
+    if n > 100:
+        raise ValueError(n)
+    if n < 4:
+        return None
+    for size in (1, 2):
+        if size == n: continue
+
+        @T.prim_func
+        def f(A: T.Buffer((1,), "int32")):
+            A[0] = 0
+
+    if fast:
+        return other
+    return f
+"""
+
+
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        ({"n < 4": "n < 8"}, "host condition: `4` became `8`"),
+        ({"    if n < 4:\n        return None\n": ""}, "removed `return None`"),
+        ({"size == n": "size > n"}, "`size == n` became `size > n`"),
+        ({"if fast": "if not fast"}, "`fast` became `not fast`"),
+        ({"other\n    return f": "f\n    return other"}, "return"),
+    ],
+)
+def test_an_early_exit(diff, edits, expected):
+    status, found, _ = diff(EXITS, edits)
+    assert status == 1 and expected in found[0]
+    assert diff(EXITS, {"100": "200", "fast": "quick"})[0] == 0
+
+
+def test_the_summary_as_json(diff, tvms_cli):
+    diff(UNREADABLE, {"TILE = 8": "TILE = 16"})
+    summary = json.loads(tvms_cli("diff", "--json", "--stat", "old.py", "new.py")[1])
+    assert summary["compared"] == {"whole": 0, "in_part": 1, "not_at_all": 0}
+    assert (summary["count"], summary["differences"][0]["script"]) == (1, "make.f")

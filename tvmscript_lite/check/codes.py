@@ -51,8 +51,14 @@ MISTAKES = (
 CODES = (*ERRORS, *MISTAKES)
 DEFAULT = frozenset(CODES) - {"empty-region"}
 UNKNOWNS = ("host", "unsupported")  # Limits of ours, which are no findings.
-# After any other problem, a statement may have been skipped.
-LOSE_NOTHING = frozenset([*MISTAKES, "undefined", "outer-loop-variable", "inexpressible"])
+# These skip no statement without leaving a hole for it.
+LOSE_NOTHING = frozenset(
+    [
+        *MISTAKES,
+        *("version", "inexpressible", "redefined", "placement"),
+        *("undefined", "outer-loop-variable", "inferred-region"),
+    ]
+)
 _GROUPS = {"all": CODES, "errors": tuple(ERRORS), "mistakes": DEFAULT.intersection(MISTAKES)}
 
 

@@ -13,7 +13,7 @@ from tvmscript_lite.check.rules import mistakes
 from tvmscript_lite.check.suppressions import offset_of, without_suppressed
 from tvmscript_lite.coverage import IN_PART, NOT_AT_ALL, WHOLE, Coverage
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, Severity
-from tvmscript_lite.dialects import Dialect
+from tvmscript_lite.dialects import Dialect, Trait
 from tvmscript_lite.dialects.detect import generation
 from tvmscript_lite.documents import source_for
 from tvmscript_lite.frontend.core.language import ReadContext
@@ -63,9 +63,8 @@ def check_source(
 def check_file(file: ScriptFile, enabled: Collection[str] = codes.DEFAULT) -> Report:
     checks = [_DefinitionCheck(file, definition, enabled) for definition in file.definitions]
     problems = [problem for each in checks for problem in each.problems]
-    has_star_import = bool(_STAR_IMPORT.search(file.outline.code))
-    unknowns = [each for each in problems if _is_unknown(each, has_star_import)]
-    findings = [_completed(p) for p in problems if not _is_unknown(p, has_star_import)]
+    unknowns = [each for each in problems if _is_unknown(each, file)]
+    findings = [_completed(each) for each in problems if not _is_unknown(each, file)]
     # One statement of a macro, or one `+=`, can show the same fault several times.
     places = {(offset_of(each), each.code): each for each in reversed(findings)}
     findings = [*map(_completed, without_suppressed(file.outline, [*places.values()]))]
@@ -86,10 +85,18 @@ def _not_read(file: ScriptFile, line: Line) -> Diagnostic:
     return Diagnostic("it is a Relax function", where, code="unsupported")
 
 
-def _is_unknown(problem: Diagnostic, has_star_import: bool) -> bool:
-    """Whether a problem is a limit of ours. After `import *`, any plain name may be the host's."""
-    is_plain_name = problem.code == "name" and problem.span and "." not in problem.span.text
-    return problem.code in codes.UNKNOWNS or (has_star_import and bool(is_plain_name))
+def _is_unknown(problem: Diagnostic, file: ScriptFile) -> bool:
+    """Whether a problem is a limit of ours.
+
+    After `import *` a plain name may be the host's, as is an operator that the file registers.
+    """
+    if problem.code != "name" or not problem.span:
+        return problem.code in codes.UNKNOWNS
+    _, dot, name = problem.span.text.rpartition(".")
+    if not dot:
+        return bool(_STAR_IMPORT.search(file.outline.code))
+    registration = rf"""register_\w+\(\s*["']tir\.{re.escape(name)}["']"""
+    return bool(re.search(registration, file.source.text))
 
 
 def _completed(problem: Diagnostic) -> Diagnostic:
@@ -135,6 +142,8 @@ class _DefinitionCheck:
             if any(type(each) is not ir.Hole for each in ir.statements(function.body))
         }
         lost = [self._owner(p) for p in self.problems if p.code not in codes.LOSE_NOTHING]
+        if any(each.code == "placement" for each in self.problems):  # Some are read all the same.
+            lost += [f.name for f in _functions(*self._scripts) if any(ir.find(f, ir.Hole))]
         return {
             name: NOT_AT_ALL if name not in read else IN_PART if {name, None} & {*lost} else WHOLE
             for name in self.functions
@@ -216,12 +225,23 @@ class _DefinitionCheck:
             decorators = [*line.decorators, *self.functions.get(function.name, line).decorators]
             if not any(_UNCHECKED.search(each.code) for each in decorators):
                 # A statement that was lost may have been the definition.
-                problems += [e for e in scope_errors(function) if is_whole or e.code != "undefined"]
+                found = scope_errors(function, self._captured(function))
+                problems += [each for each in found if is_whole or each.code != "undefined"]
             problems += [*uninferable_regions(function), *mistakes(function, wanted)]
         if script is not None and is_whole and self._file.is_stated:
             problems += _inexpressible(script)
         header = Span(self._file.source, line.start, line.end)
         return [each if each.span else each._replace(span=header) for each in problems]
+
+    def _captured(self, function: ir.PrimFunc) -> list[ir.Symbol]:
+        """The symbols that the host made, if TVM accepts a fragment that leaves them free."""
+        file, own = self._file, self._definition.span
+        versions = file.dialects if file.is_stated else generation(file.dialects)
+        checked = Trait.OPTIONAL_CHECKS if function.schedulable else Trait.CHECKED_NATIVE_SCOPES
+        if all(each.has(checked) for each in versions):
+            return []
+        symbols = ir.find(function, ir.Symbol)
+        return [x for x in symbols if x.span and not own.start <= x.span.start < own.end]
 
 
 def _functions(*scripts: ir.Script | None) -> Iterator[ir.PrimFunc]:

@@ -31,6 +31,8 @@ class Trait(Enum):
     PRIVATE_FUNCTIONS = 14, NEWEST, "`private=True`"
     OPTIONAL_CHECKS = 16, NEWEST, "`check_well_formed=False`"
     CALL_SPELLINGS = 12, NEWEST, "`T.Buffer(...)`, `T.int32()`, `T.Cast` and bare calls"
+    CHECKED_NATIVE_SCOPES = 27, NEWEST, "a function without `s_tir=True` has no free variables"
+    ANNOTATED_BUFFERS = OLDEST, 10, "a buffer's declaration may have an annotation"
     SIZE_VARIABLES = OLDEST, 25, "`is_size_var=True`"
     POINTER_TYPE_OBJECTS = 26, NEWEST, "a pointer type as an argument is `T.handle().ty`"
 

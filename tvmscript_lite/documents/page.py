@@ -27,10 +27,10 @@ class Page(Document):
     """The Python among the blocks that `find` sees. An edit rewrites only the lines it changes."""
 
     def __init__(self, original: str, name: str, find: Callable[[str], Iterable[Block]]) -> None:
-        self._file = Source(original, name)
-        self._lines = self._file.text.split("\n")
+        self.file = Source(original, name)
+        self._lines = self.file.text.split("\n")
         # A byte-order mark is no part of the first line.
-        blocks = find(self._file.text.removeprefix("\f"))
+        blocks = find(self.file.text.removeprefix("\f"))
         self._blocks = [block for block in blocks if block.lines and block.is_python()]
         super().__init__(original, name, [Source("\n".join(each.lines)) for each in self._blocks])
 
@@ -40,13 +40,16 @@ class Page(Document):
         return block.first + line, max(1, column + margin)
 
     def edited(self, edits: Iterable[Edit]) -> str:
+        return self.file.edited(self.in_file(edits))
+
+    def in_file(self, edits: Iterable[Edit]) -> list[Edit]:
+        """Edits of the code as edits of the `file`, with a margin before each new line."""
         starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
-        changes = [
+        return [
             change
             for index, code in self._edited_pieces(edits).items()
             for change in self._changes(self._blocks[index], code.split("\n"), starts)
         ]
-        return self._file.edited(changes)
 
     @staticmethod
     def _changes(block: Block, lines: list[str], starts: list[int]) -> Iterator[Edit]:

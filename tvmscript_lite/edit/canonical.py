@@ -3,13 +3,16 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import accumulate
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.dialects import Dialect, Trait
 from tvmscript_lite.edit.definitions import comments_of, replace_lines
-from tvmscript_lite.edit.names import header_end, names_in, statements_in, suites_of
+from tvmscript_lite.edit.names import head_of, header_end, names_in, statements_in, suites_of
 from tvmscript_lite.edit.safety import as_schedulable
+from tvmscript_lite.frontend.core.imports import imported
+from tvmscript_lite.frontend.core.values import Member
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.printer.definitions import DefinitionPrinter
 from tvmscript_lite.source import Edit, Source, Span
@@ -24,13 +27,14 @@ def reprint(
     file: ScriptFile, definition: ScriptDefinition, script: ir.Script, dialect: Dialect, prefix: str
 ) -> Edit:
     """An edit that replaces a definition with the printer's text. `prefix` is its name for `T`."""
-    lines = _printed_lines(file, definition, script, dialect)
+    lines, printer = _printed_lines(file, definition, script, dialect)
     printed_file = ScriptFile(Source("\n".join(lines)), dialect.version)
     host = file.host.at(definition.line)
-    printed_file.host.values = {name: host.lookup(name) for name in _type_vars(script)}
+    helpers = imported(";".join(printer.helper_imports))
+    printed_file.host.values = {name: host.lookup(name) for name in _type_vars(script)} | {
+        name: Member(path) for name, path in helpers.items()
+    }
     (printed,) = printed_file.definitions
-    if any(each.form == "import" for each in ir.find(script, ir.Opaque)):
-        raise error("the printer cannot keep the file's names for its helpers", definition.span)
     reread = printed_file.read(printed)
     if not ir.structural_equal(as_schedulable(script), as_schedulable(reread)):
         raise error(f"TVM {dialect.version} cannot express it exactly", script.span)
@@ -39,6 +43,7 @@ def reprint(
     edits = [
         *_comment_edits(definition, printed, _matching_offsets(script, reread)),
         *_name_edits(file, definition, printed, prefix),
+        *_helper_edits(file, definition, printed, helpers),
     ]
     margin = file.source.margin_at(definition.line.first)
     text = re.sub(rf"(?m)^(?=[^\n{_KEEP_MARGIN}])", margin, printed_file.source.edited(edits))
@@ -62,7 +67,7 @@ def _is_declared_type_var(var: ir.Var) -> bool:
 
 def _printed_lines(
     file: ScriptFile, definition: ScriptDefinition, script: ir.Script, dialect: Dialect
-) -> list[str]:
+) -> tuple[list[str], DefinitionPrinter]:
     """The printer's text, with symbolic shapes in the signature only if the file allows that."""
     code = file.outline.code
     is_dump = not re.search(r"(?m)^\s*(from|import) +tvm\b", code)
@@ -70,9 +75,10 @@ def _printed_lines(
         printer = DefinitionPrinter(dialect, keep_names=True)
         lines = printer.definition(script, definition.member_names)
         if printer.type_vars <= _type_vars(script) | set(getattr(script, "type_vars", ())):
-            return lines
+            return lines, printer
     plain = dialect.without(Trait.ANY_BUFFER_IN_SIGNATURE, Trait.TYPE_VARIABLES)
-    return DefinitionPrinter(plain, keep_names=True).definition(script, definition.member_names)
+    printer = DefinitionPrinter(plain, keep_names=True)
+    return printer.definition(script, definition.member_names), printer
 
 
 def _name_edits(
@@ -86,6 +92,24 @@ def _name_edits(
             own = definition.line.decorators[0].code[1:].partition("(")[0].strip()
             is_same = file.resolve(own, definition.line) == name.text
             yield Edit(name.start, name.end, own if is_same else "tvm.script.ir_module")
+
+
+def _helper_edits(
+    file: ScriptFile,
+    definition: ScriptDefinition,
+    printed: ScriptDefinition,
+    helpers: dict[str, str],
+) -> Iterator[Edit]:
+    """Edits that restore the file's own names for imported helpers, from the printer's."""
+    own: dict[str, str] = {}  # For each path.
+    for name in names_in(definition.syntax) if helpers else ():
+        for prefix in accumulate(name.text.split("."), lambda a, b: f"{a}.{b}"):
+            own.setdefault(file.resolve(prefix, definition.line), prefix)
+    for name in names_in(printed.syntax) if helpers else ():
+        if path := helpers.get(word := head_of(name)):
+            if path not in own:
+                raise error(f"the definition has no name for `{path}`", definition.span)
+            yield Edit(name.start, name.start + len(word), own[path])
 
 
 def _matching_offsets(old: ir.Script, new: ir.Script) -> list[tuple[int, int]]:

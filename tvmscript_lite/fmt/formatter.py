@@ -1,6 +1,7 @@
 """Formats the definitions of a file, and verifies the result."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from tvmscript_lite import ir
@@ -160,6 +161,8 @@ def _canonical_pass(file: ScriptFile, style: Style, notes: list[Diagnostic]) -> 
             for name in names.host_values[:1]:
                 where = Span(file.source, name.start, name.end)
                 raise error(f"reprinting would replace `{name.text}` with its value", where)
+            if style.keep and _has_kept_spelling(file, definition, style):
+                raise error("reprinting would change a spelling that `keep` names", definition.span)
             script = file.read(definition)
             if (dialect := writable(None, script.version)).version != script.version:
                 raise error(f"the printer does not write TVM {script.version}", script.span)
@@ -174,6 +177,11 @@ def _canonical_pass(file: ScriptFile, style: Style, notes: list[Diagnostic]) -> 
         if comments_of(old) - comments_of(new):
             raise _refusal("a comment would be lost", old)
     return after
+
+
+def _has_kept_spelling(file: ScriptFile, definition: ScriptDefinition, style: Style) -> bool:
+    respell = partial(respelled, file, definition, Comments(definition), may_merge=True)
+    return not same_syntax(respell(keep=style.keep), respell())
 
 
 def _paired(

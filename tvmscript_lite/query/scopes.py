@@ -1,5 +1,7 @@
 """Variables and buffers that are used where nothing defines them."""
 
+from collections.abc import Sequence
+
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import Diagnostic
 from tvmscript_lite.ir.threads import as_loop
@@ -11,18 +13,20 @@ from tvmscript_lite.source import Span
 _WITHOUT_BODY = (ir.Bind, ir.Allocate, ir.Declare, ir.OpaqueBind, ir.Axis, ir.Match)
 
 
-def scope_errors(function: ir.PrimFunc) -> list[Diagnostic]:
-    checker = _ScopeChecker(function)
+def scope_errors(function: ir.PrimFunc, outer: Sequence[ir.Symbol] = ()) -> list[Diagnostic]:
+    """`outer` are symbols that count as defined around the function."""
+    checker = _ScopeChecker(function, outer)
     checker.visit(function.body, function.span)
     return checker.findings
 
 
 class _ScopeChecker:
-    def __init__(self, function: ir.PrimFunc) -> None:
+    def __init__(self, function: ir.PrimFunc, outer: Sequence[ir.Symbol]) -> None:
         self.findings: list[Diagnostic] = []
         self._function = function
         # A dict keeps the order of definition, so a scope ends by dropping the last entries.
         self._visible: dict[ir.Symbol, None] = dict.fromkeys(ir.find(function.params, ir.Symbol))
+        self._outer = {*outer}
         self._reported: dict[object, None] = {}
         self._blocks: list[ir.Block] = []  # Those with axes.
         self._loop_depths: dict[ir.Symbol, int] = {}
@@ -62,6 +66,10 @@ class _ScopeChecker:
             case ir.Attr(value=value, body=body):
                 if launch := as_loop(node):
                     self._visible[launch.var] = None
+                elif node.key == "buffer_bind_scope":  # The `T.match_buffer` of lowered code.
+                    for buffer in [*ir.find(node.subject, ir.Buffer)][:1]:
+                        fields = buffer.shape, buffer.strides, buffer.elem_offset
+                        self._visible.update(dict.fromkeys([buffer, *ir.find(fields, ir.Var)]))
                 return self.visit((value, body), span)
             case ir.Region(buffer, ranges) if buffer.data is not None:
                 return self.visit(ranges, span)  # A block may list a view that its body declares.
@@ -107,6 +115,8 @@ class _ScopeChecker:
             if symbol in self._bound_somewhere:
                 hint = "use it only within the statement that defines it"
                 self._report(symbol, "scope", f"`{name}` is used outside its scope", span, hint)
+            elif symbol in self._outer:
+                return
             elif type(symbol) is ir.Buffer:
                 hint = "make it a parameter, allocate it, or give it `data=`"
                 self._report(symbol, "undefined", f"the buffer `{name}` has no memory", span, hint)

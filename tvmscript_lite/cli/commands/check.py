@@ -132,9 +132,15 @@ def _as_json(finding: Diagnostic) -> dict[str, object]:
 def _fix_as_json(finding: Diagnostic) -> dict[str, object] | None:
     if not finding.fix or not finding.span:
         return None
+    from tvmscript_lite.documents.page import Page
+
+    source, placed = finding.span.source, finding.fix.edits
+    is_multiline = any("\n" in text + source.text[start:end] for start, end, text in placed)
+    if is_multiline and isinstance(source, Page):
+        placed, source = (*source.in_file(placed),), source.file
     edits = [
-        {**(report.position(Span(finding.span.source, start, end)) or {}), "text": text}
-        for start, end, text in finding.fix.edits
+        {**(report.position(Span(source, start, end)) or {}), "text": text}
+        for start, end, text in placed
     ]
     return {"title": finding.fix.title, "safe": finding.fix.is_safe, "edits": edits}
 

@@ -34,9 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--ignore-index-width", action="store_true", help="take int32 and int64 for the same"
     )
     parser.add_argument("--compare-names", action="store_true", help="compare exported names too")
-    output = parser.add_mutually_exclusive_group()
-    output.add_argument("--json", action="store_true", help="write JSON")
-    output.add_argument("--stat", action="store_true", help="only count each script's differences")
+    parser.add_argument("--json", action="store_true", help="write JSON")
+    parser.add_argument("--stat", action="store_true", help="only count each script's differences")
     parser.add_argument(
         "--strict", action="store_true", help="fail if a function is not compared whole"
     )
@@ -54,10 +53,12 @@ def run(args: argparse.Namespace) -> int:
         report.errors(result.errors)
         for note in result.notes:
             report.note(f"{note.span}: note: {note.message}")
+        if args.json:
+            continue
         if args.stat:
             for script, count in Counter(result.differences.values()).items():
                 report.write(inert(f"{name}: {script} | {counted(count, 'difference')}"))
-        elif not args.json:
+        else:
             for difference in result.differences:
                 report.write(f"{difference}\n")
 
@@ -68,7 +69,18 @@ def run(args: argparse.Namespace) -> int:
         raise error(f"no script is called `{args.func}`", code="name")
     if args.json:
         at = report.position
-        report.json([{"message": d.message, "old": at(d.old), "new": at(d.new)} for d in found])
+        listed = [
+            {
+                "message": d.message,
+                "script": script,
+                "old": at(d.old),
+                "new": at(d.new),
+            }
+            for result in results
+            for d, script in result.differences.items()
+        ]
+        summary = {"differences": listed, "count": len(found), "compared": coverage._asdict()}
+        report.json(summary if args.stat else listed)
     if found or any(coverage):
         none = "no structural difference" if coverage.is_complete else "no difference found"
         total = counted(len(found), "difference") if found else none

@@ -406,6 +406,8 @@ class Evaluator:
         args, keywords = self.arguments(node)
         if type(callee) is Closure and callee.source is not self.source and not self.call_site:
             return self._call_imported(callee, args, keywords, self.span(node))
+        if type(callee) is PythonFunction and callee.name in helpers.FOLDS:
+            return helpers.fold(self, callee, args, keywords, node)
         return self.located(self.call(callee, args, keywords), node)
 
     def _call_imported(

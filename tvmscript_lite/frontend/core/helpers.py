@@ -5,15 +5,27 @@ Only statements without effects are evaluated, so a call changes nothing that th
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
+from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.frontend.core.imports import imported, member
-from tvmscript_lite.frontend.core.values import Closure, ScriptValue, as_iterable, as_lasting
+from tvmscript_lite.frontend.core.values import (
+    Closure,
+    PythonFunction,
+    ScriptValue,
+    as_iterable,
+    as_lasting,
+    unwrapped,
+)
 from tvmscript_lite.syntax import tree
 
 if TYPE_CHECKING:
     from tvmscript_lite.frontend.core.evaluator import Evaluator
+
+# Python's functions that only apply an operator, so that they take a kernel's values too.
+FOLDS = {"sum": ("+", 0), "math.prod": ("*", 1)}
 
 
 class _Jump(NamedTuple):
@@ -25,6 +37,24 @@ def result_of(evaluator: "Evaluator", body: tree.Suite) -> ScriptValue:
     """What a function returns, once its parameters are in the evaluator's scope."""
     jump = _run(evaluator, body.body)
     return jump.value if jump else None
+
+
+def fold(
+    evaluator: "Evaluator",
+    function: PythonFunction,
+    args: list[ScriptValue],
+    keywords: dict[str, ScriptValue],
+    call: tree.Call,
+) -> ScriptValue:
+    """A call of one of the `FOLDS`."""
+    symbol, identity = FOLDS[function.name]
+    starts = [*args[1:], *keywords.values()]
+    items = args[0] if args and isinstance(args[0], tuple | list) else ()
+    operands = [unwrapped(each) for each in (*(starts or [identity]), *items)]
+    is_valid = items and len(starts) <= 1 and keywords.keys() <= {"start"}
+    if not is_valid or not any(isinstance(each, ir.Node) for each in operands):
+        return evaluator.call(function, args, keywords)
+    return reduce(lambda a, b: evaluator.operate(symbol, a, b, call), operands)
 
 
 def _run(evaluator: "Evaluator", statements: Sequence[tree.Stmt]) -> _Jump | None:

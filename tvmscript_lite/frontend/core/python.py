@@ -309,7 +309,7 @@ MATH: dict[str, ScriptValue] = {
     **_functions(
         {name: _on_numbers(getattr(math, name)) for name in _MATH_FUNCTIONS.split()}, "math."
     ),
-    "prod": PythonFunction(_on_numbers(_product)),
+    "prod": PythonFunction(_on_numbers(_product), "math.prod"),
 }
 _TEXT_METHODS = """capitalize casefold count endswith find index isalnum isalpha isdecimal isdigit
     isidentifier islower isnumeric isspace isupper lower lstrip partition removeprefix removesuffix

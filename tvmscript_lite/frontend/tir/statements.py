@@ -274,6 +274,8 @@ class StatementReader:
         if type(name) is not tree.Name or "." in name.text:
             raise error("only a plain name can have an annotation", self.span(name), code="syntax")
         value = self.value(node.value) if node.value else None
+        if type(value) is ir.Buffer and builder.has(Trait.ANNOTATED_BUFFERS):
+            return self._alias(name, value)
         annotation = self.convert(node.annotation, self._as_annotation)
         builder.span = self.span(node)
         if type(annotation) is ArrayType and node.value is None:

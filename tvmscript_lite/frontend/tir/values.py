@@ -78,6 +78,8 @@ def as_expr(value: ScriptValue) -> ir.Expr:
             if all(ops.int_value(each.extent) == 1 for each in outer):
                 lanes = ops.ramp(last.min, ops.const(1), last.extent)
                 return ops.load(buffer, [*[each.min for each in outer], lanes])
+        case ir.Region(buffer, ranges) if all(ops.int_value(each.extent) == 1 for each in ranges):
+            return ops.load(buffer, [each.min for each in ranges])
         case ir.Region(buffer, (*outer, ir.Range(first, ir.Binary() as lanes))):
             if any(call.op == "vscale" for call in ir.find(lanes, ir.Call)):
                 indices = [*[each.min for each in outer], ops.ramp(first, ops.const(1), lanes)]
