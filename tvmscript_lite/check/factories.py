@@ -27,7 +27,7 @@ def problems_under(
     trials: Trials, covering: list[Trial], search: Search, wanted: Collection[str]
 ) -> Iterator[Diagnostic]:
     """The findings that a call triggers or no other values avoid, and what left a part unread."""
-    called = [*trials.called()]
+    search, called = _once_for_each(search), [*trials.called()]
     for trial in called:
         for each in search(trial, wanted):
             yield each if each.code in codes.UNKNOWNS else _with_values(each, trial)
@@ -48,6 +48,20 @@ def problems_under(
         for each in errors:
             if each not in suspects:
                 yield each._replace(message=f"with {values}, {each.message}", code="host")
+
+
+def _once_for_each(search: Search) -> Search:
+    """Trials vote on each other's findings, so the same one comes up many times."""
+    done: dict[Trial, list[tuple[set[str], list[Diagnostic]]]] = {}
+
+    def remembering(trial: Trial, wanted: Collection[str]) -> list[Diagnostic]:
+        for searched, found in done.setdefault(trial, []):
+            if searched.issuperset(wanted):
+                return found
+        done[trial].append(({*wanted}, found := search(trial, wanted)))
+        return found
+
+    return remembering
 
 
 def _with_values(finding: Diagnostic, trial: Trial) -> Diagnostic:

@@ -98,6 +98,8 @@ class Trials:
         self._uses = find_uses(file.source, [*factory.code(self._free_names), node])
         self._stated = factory.stated_values()
         self._last = "", file
+        self._trials: dict[str, Trial] = {}
+        self._verdicts: dict[Premise, tuple[set[str], dict[str, bool | None]]] = {}
         self._code: list[tree.Node] = [node]  # With the helpers that it uses.
         self.inputs = self._find_inputs()
         rows = [{k: v for k, v in row.items() if k in self.inputs} for row in self._stated]
@@ -109,6 +111,11 @@ class Trials:
         return [name for name in self.inputs if self._is_unknown(name, {})]
 
     def read(self, values: Values) -> Trial:
+        if (key := repr(values)) not in self._trials:
+            self._trials[key] = self._read(values)
+        return self._trials[key]
+
+    def _read(self, values: Values) -> Trial:
         file, context = self._file.with_values(values), self._new_context()
         tracer, problems = _Tracer(file.source), context.problems
         context, script = replace(context, listeners=[*context.listeners, tracer]), None
@@ -182,14 +189,17 @@ class Trials:
 
     def inputs_of(self, node: tree.Node) -> list[str]:
         """The inputs on which some code of the script depends."""
-        source, seen = self._file.source, dict[str, None]()
-        pending = free_names(source, node)
+        names = self._names_behind(node)
+        return [name for name in self.inputs if name in names]
+
+    def _names_behind(self, node: tree.Node) -> set[str]:
+        pending, seen = free_names(self._file.source, node), set[str]()
         while pending:
             if (name := pending.pop()) not in seen:
-                seen[name] = None
+                seen.add(name)
                 pending += self._local_sources.get(head(name), ())
                 pending += () if name in self.inputs else self._factory.sources(name)
-        return [name for name in self.inputs if name in seen]
+        return seen
 
     @lazy_property
     def _local_sources(self) -> dict[str, list[str]]:
@@ -291,8 +301,18 @@ class Trials:
 
     def _premises(self, values: Values, are_met: bool) -> set[Premise]:
         """The premises that some values meet, or fail. Those that stay unknown do neither."""
-        value_of = partial(evaluate, self._under(values))
-        return {each for each in self._factory.premises if each.is_met(value_of) is are_met}
+        return {each for each in self._factory.premises if self._is_met(each, values) is are_met}
+
+    def _is_met(self, premise: Premise, values: Values) -> bool | None:
+        """A factory has many premises, and a change of one value concerns few of them."""
+        if premise not in self._verdicts:
+            tests = [test for test, _ in premise.tests if test]
+            self._verdicts[premise] = {head(n) for t in tests for n in self._names_behind(t)}, {}
+        names, verdicts = self._verdicts[premise]
+        key = repr([each for each in values.items() if head(each[0]) in names])
+        if key not in verdicts:
+            verdicts[key] = premise.is_met(partial(evaluate, self._under(values)))
+        return verdicts[key]
 
     def _under(self, values: Values) -> ScriptFile:
         """The file with some values. What it has evaluated is kept until they change."""

@@ -42,6 +42,7 @@ class Bindings:
         self._words: dict[Line, dict[str, list[Line]]] = {}
         self._names: dict[Line, list[tuple[Line, Collection[str]]]] = {}
         self._found: dict[tuple[Line, str], list[Line]] = {}
+        self._mentions: dict[tuple[Line, str, float], list[Statement]] = {}
         self._trees: dict[tuple[Line, ...], tree.Stmt] = {}
         self._expression = cache(parse_expression)
         self._declared: dict[str, list[int]] = {}
@@ -113,8 +114,13 @@ class Bindings:
         is_root = owner.parent is None
         return any(is_root or owner.start < at < owner.last for at in self._declared.get(name, ()))
 
-    def mentions(self, owner: Line, pattern: str, until: float = inf) -> Iterator[Statement]:
+    def mentions(self, owner: Line, pattern: str, until: float = inf) -> list[Statement]:
         """The statements anywhere within an owner that match a pattern, up to an offset."""
+        if (key := (owner, pattern, until)) not in self._mentions:
+            self._mentions[key] = [*self._matches(*key)]
+        return self._mentions[key]
+
+    def _matches(self, owner: Line, pattern: str, until: float) -> Iterator[Statement]:
         search, text = re.compile(pattern).search, self.outline.source.text
         is_inline = owner.parent and not owner.body
         pending = [owner] if is_inline else owner.body[::-1]
