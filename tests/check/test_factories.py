@@ -241,3 +241,18 @@ def test_a_given_value_is_the_one_that_the_script_sees(tvms_cli):
     Path("k.py").write_text(factory("A[0] = n", "A: T.Buffer((1,), 'int32')", "n = n * 3", "n"))
     assert "the value that the script sees" in tvms_cli("print", "k.py")[2]
     assert "A[0] = 2\n" in tvms_cli("print", "k.py", "-D", "n=2")[1]
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [
+        ("pass", ["out-of-bounds"]),
+        ("if n > 4:\n    if k > 4: return None", []),
+        ("if k == 0:\n    pass\nelif k == 1:\n    pass\nelse:\n    return None", []),
+        ("if n > 4:\n    if k > 9: return None", ["out-of-bounds"]),
+    ],
+)
+def test_a_call_that_leaves_early_shows_nothing(host, expected):
+    calls = "make(8, 8, 'int8')\nmake(8, 0, 'int8')"
+    text = factory("B[k] = A[0]", host=host, takes="n, k, dtype", after=calls)
+    assert [each.code for each in report(text).findings] == expected

@@ -61,6 +61,12 @@ def test_a_name_that_the_file_adds_is_no_finding():
     assert codes(script(use, host='tvm.ir.register_op_attr("tir.spin", "k", 1)')) == []
 
 
+@pytest.mark.parametrize(("argument", "found"), [("B[0]", []), ("B[0] + 1", ["uninitialized"])])
+def test_outside_code_may_fill_an_element(argument, found):
+    call = f'T.call_extern("int32", "fill", {argument})'
+    assert codes(script("B = T.alloc_buffer((1,))", call, "A[0] = B[0]")) == found
+
+
 def test_a_slice_of_one_element_is_a_scalar():
     text = script('A[0] = T.call_extern("float32", "g", A[1:2])')
     assert codes(text, "0.19") == []

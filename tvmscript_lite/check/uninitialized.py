@@ -22,10 +22,18 @@ def uninitialized_reads(info: FunctionInfo) -> Iterator[Diagnostic]:
         writes = [access for access in rest if access.is_write]
         if not writes and buffer in stated_writes:  # Some block says that it does, opaquely.
             continue
-        if not _may_follow_a_write(info, first, writes, info.definitions[buffer]):
+        if _may_follow_a_write(info, first, writes, info.definitions[buffer]):
+            continue
+        if not _is_passed_outside(info, first):
             message = f"`{first.buffer.name}` is read before anything is written to it"
             hint = "a temporary starts with arbitrary contents; store to it first, or use `T.init`"
             yield Diagnostic(message, first.span, hint, "uninitialized")
+
+
+def _is_passed_outside(info: FunctionInfo, read: Access) -> bool:
+    """Whether outside code gets the element itself, which it may take by reference to fill it."""
+    calls = ir.find(info.statements[read.position][0], ir.Call)
+    return any(arg is read.node for call in calls if call.op == "call_extern" for arg in call.args)
 
 
 def _may_follow_a_write(info: FunctionInfo, read: Access, writes: list[Access], home: Path) -> bool:

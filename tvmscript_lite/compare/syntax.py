@@ -13,6 +13,7 @@ from tvmscript_lite.diff import Difference
 from tvmscript_lite.diff.alignment import Unwrapper, align
 from tvmscript_lite.diff.structure import became, shortened
 from tvmscript_lite.edit.python_syntax import check_python
+from tvmscript_lite.frontend.core.values import is_constant
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
@@ -76,7 +77,7 @@ class _Side:
         host = self._host
         with suppress(ScriptError):
             value = host.at(name.line, name.deferred).lookup(name.text)
-            return repr(value) if _is_data(value) and not host.defaults else None
+            return repr(value) if is_constant(value) and not host.defaults else None
         return None
 
 
@@ -90,13 +91,6 @@ def _syntax_of(file: ScriptFile, definition: ScriptDefinition) -> tree.Definitio
         raise ScriptError(*problems)
     body = [each for each in node.suite.body if (each.start, each.end) not in members]
     return tree.replace(node, suite=tree.replace(node.suite, body=body))
-
-
-def _is_data(value: object) -> bool:
-    if isinstance(value, tuple | list | dict):
-        items = value.items() if isinstance(value, dict) else value
-        return type(value) in (tuple, list, dict) and all(map(_is_data, items))
-    return value is None or type(value) in (bool, int, float, str)
 
 
 class SyntaxComparison(Unwrapper[Form]):

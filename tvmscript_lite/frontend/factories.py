@@ -9,26 +9,23 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.frontend.core.bindings import dotted, owner_of, owners
 from tvmscript_lite.frontend.core.language import ReadContext
 from tvmscript_lite.frontend.core.scope import MISSING, Missing, Scope
-from tvmscript_lite.frontend.core.values import SCALARS, ScriptValue
+from tvmscript_lite.frontend.core.values import ScriptValue, is_constant
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.frontend.tir.language import new_evaluator
 from tvmscript_lite.lazy import lazy_property
-from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import calls, tree
 from tvmscript_lite.syntax.host_lines import keyword
 from tvmscript_lite.syntax.names import free_names, head
 from tvmscript_lite.syntax.outline import Line, line_at
-from tvmscript_lite.syntax.parser import parse_expression
 
 Values = dict[str, ScriptValue]
 
-_NOT_A_CALL = re.compile(r"(\w|def |(?<!self)(?<!cls)\.)\Z")  # Before a function's name.
 _MOST_CALLS = 12  # Of one factory.
 
 
@@ -95,10 +92,7 @@ class Factory:
     def is_argument(self, name: str) -> bool:
         """Whether a name is a parameter or a loop variable, and is not bound again."""
         last = self._bindings(name)[-1:]
-        return any(keyword(line) == "for" or self._is_parameter(line, name) for line in last)
-
-    def _is_parameter(self, line: Line, name: str) -> bool:
-        return line in self._functions and line in self._flow.of(line, name)
+        return any(keyword(line) == "for" or line in self._flow.of(line, name) for line in last)
 
     def helpers(self, name: str) -> list[tree.Node]:
         """The functions and macros of this name that the factory defines."""
@@ -143,9 +137,9 @@ class Factory:
         found = []
         for clause, truth in clauses:
             test = None
-            with suppress(ScriptError):  # That of a loop or a handler is unknown.
+            with suppress(ScriptError):  # Only an `if` has one that may be known.
                 test = self._flow.test(clause)
-            if keyword(clause) not in ("else", "with", "try"):
+            if keyword(clause) not in ("else", "with"):
                 found.append((test, truth))
         return found
 
@@ -183,14 +177,12 @@ class Factory:
     def _calls(
         self, function: tree.FunctionDef, is_certain: bool = False
     ) -> Iterator[dict[str, ScriptValue | Missing]]:
-        source, code = self._file.source, self._file.outline.code
-        for match in re.finditer(rf"{re.escape(function.name)}\(", code):
-            if _NOT_A_CALL.search(code, max(match.start() - 8, 0), match.start()):
-                continue
-            with suppress(ScriptError):
-                call = parse_expression(Span(source, match.start(), _closing(code, match.end())))
-                if type(call) is tree.Call:
-                    arguments = calls.arguments(call)
+        callees = [prefix + function.name for prefix in ("", "self.", "cls.")]
+        for statement in self._flow.mentions(self._owners[0], rf"{function.name}\("):
+            for node, _ in statement.walk():
+                if type(node) is ast.Call and dotted(node.func) in callees:
+                    call = self._expression(statement.line, node)
+                    arguments = calls.arguments(call) if type(call) is tree.Call else None
                     yield self._given(function, *arguments, is_certain) if arguments else {}
 
     def _given(
@@ -224,26 +216,9 @@ def certain_value(file: ScriptFile, node: tree.Expr) -> ScriptValue | Missing:
     return MISSING if fresh.host.defaults else value
 
 
-def is_constant(value: object) -> TypeGuard[ScriptValue]:
-    """Whether a value could be given with `-D`."""
-    if isinstance(value, tuple | list | dict):
-        return all(map(is_constant, value.values() if isinstance(value, dict) else value))
-    return type(value) in SCALARS
-
-
 def _is_script(line: Line) -> bool:
     return any("prim_func" in each.code for each in line.decorators)
 
 
 def _conjuncts(test: ast.expr) -> list[ast.expr]:
     return test.values if type(test) is ast.BoolOp and type(test.op) is ast.And else [test]
-
-
-def _closing(code: str, start: int) -> int:
-    """The offset after the bracket that closes the one before `start`."""
-    depth = 1
-    for bracket in re.compile(r"[()]").finditer(code, start):
-        depth += 1 if bracket[0] == "(" else -1
-        if not depth:
-            return bracket.end()
-    return start

@@ -19,14 +19,13 @@ from tvmscript_lite.diagnostics import Diagnostic, ScriptError
 from tvmscript_lite.frontend.core.evaluator import Evaluator
 from tvmscript_lite.frontend.core.language import Listener, ReadContext
 from tvmscript_lite.frontend.core.scope import MISSING
-from tvmscript_lite.frontend.core.values import Member, ScriptValue, as_items
+from tvmscript_lite.frontend.core.values import Member, ScriptValue, as_items, is_constant
 from tvmscript_lite.frontend.factories import (
     Factory,
     Premise,
     Values,
     certain_value,
     evaluate,
-    is_constant,
 )
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.frontend.uses import Kind, find_uses
@@ -337,6 +336,8 @@ class Trials:
             if (more := self._premises(values | change, are_met=True)) > met:
                 values, met = values | change, more
         trial = self.read(values)
+        # A huge size mends nothing, and a comprehension over it is slow to read.
+        changes = [each for each in changes if _HUGE not in each.values()]
         for change in [*self._suggested(trial), *changes][:_MOST_READINGS]:
             if all(each.code in ("host", "unsupported") for each in trial.problems):
                 break

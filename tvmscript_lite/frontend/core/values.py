@@ -5,7 +5,7 @@ Each `as_*` function converts a value to what a construct needs, or raises an er
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, TypeAlias, TypeGuard
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError, error
@@ -230,3 +230,11 @@ def as_dict(value: ScriptValue) -> dict[ScriptValue, ScriptValue]:
     if not isinstance(value, dict):
         raise expected("a dict", value)
     return value
+
+
+def is_constant(value: object) -> TypeGuard[ScriptValue]:
+    """Whether a value is plain data, which could be given with `-D`."""
+    if isinstance(value, tuple | list | dict):
+        items = value.items() if isinstance(value, dict) else value
+        return type(value) in (tuple, list, dict) and all(map(is_constant, items))
+    return type(value) in SCALARS
