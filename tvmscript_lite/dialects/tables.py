@@ -80,6 +80,7 @@ class Trait(Enum):
     PRIM_EXPRESSIONS = 26, NEWEST, "a size is a value of Relax, and `x = n * 2` binds a variable"
     PRIM_TYPE_VALUES = OLDEST, 25, "`R.Prim(value=...)`"
     TRAILING_SIZES = OLDEST, 25, "`tir_vars`, which a kernel takes after its outputs"
+    PREFIXED_TYPE_KEYS = 21, NEWEST, "`ir.DictAttrs`, formerly `DictAttrs`"
 
     def __init__(self, first: int, last: int, description: str) -> None:
         self.versions = range(first, last + 1)

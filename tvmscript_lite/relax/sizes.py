@@ -1,0 +1,54 @@
+"""Arithmetic on the sizes of tensors, for the type rules."""
+
+from collections.abc import Sequence
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.simplify import simplify
+from tvmscript_lite.diagnostics import error
+from tvmscript_lite.ir import ops
+from tvmscript_lite.ir import relax as rx
+from tvmscript_lite.relax import types
+
+ONE = types.size(1)
+
+
+def shaped_by(shape: rx.Expr, type_: rx.Type | None, dtype: ir.DType | None) -> rx.TensorType:
+    """The type of a tensor whose shape is a value of Relax, which has the type `type_`."""
+    if type(shape) is rx.Shape:
+        return types.tensor(shape.sizes, dtype)
+    ndim = type_.ndim if type(type_) is rx.ShapeType else -1
+    return rx.TensorType(shape if type(shape) is rx.Var else None, dtype, ndim)
+
+
+def product(sizes: Sequence[ir.Expr]) -> ir.Expr:
+    total = ONE
+    for each in sizes:
+        total = ops.mul(total, each)
+    return total
+
+
+def simplified(size: ir.Expr) -> ir.Expr:
+    return size if type(size) in (ir.IntImm, ir.Var) else simplify(size)
+
+
+def has_one_form(size: ir.Expr) -> bool:
+    """Whether every simplifier writes a size as we do: a constant, a variable or a multiple."""
+    match size:
+        case ir.IntImm() | ir.Var() | ir.Binary("Mul", ir.Var(), ir.IntImm()):
+            return True
+    return False
+
+
+def reshaped(old: rx.Sizes, new: rx.Sizes) -> rx.Sizes:
+    """A new shape in which 0 has become the old size in that place, and -1 what is left over."""
+    values = [ops.int_value(each) for each in new]
+    if values.count(-1) > 1:
+        raise error("only one size of a new shape can be -1", code="shape")
+    sizes = [old[i] if values[i] == 0 and i < len(old) else each for i, each in enumerate(new)]
+    if -1 in values:
+        place = values.index(-1)
+        rest = product(sizes[:place] + sizes[place + 1 :])
+        if ops.int_value(rest) == 0:
+            raise error("-1 stands for no one size in a shape without elements", code="shape")
+        sizes[place] = simplified(ops.floordiv(product(old), rest))
+    return tuple(sizes)
