@@ -244,7 +244,8 @@ class Host:
 
     def _patches(self, name: str) -> dict[str, Line]:
         """The attributes of a name that the file sets, as in `T.relu = relu`."""
-        pattern = rf"{re.escape(name)}(?:\.\w++ *=[^=]|, *[\"'])"
+        # The name comes first, which makes the search fast. `x: T.int32 = 0` sets nothing.
+        pattern = rf"{name}(?:(?<!: {name})\.\w++ *=[^=]|(?<=attr\({name}),)"
         return {
             path.split(".")[1]: statement.line
             for statement in self.flow.mentions(self.outline.root, pattern)
