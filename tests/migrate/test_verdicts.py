@@ -135,3 +135,34 @@ def test_one_run_migrates_a_macro_and_its_importer(library, tvms_cli, tmp_path):
     assert status == 0 and "1 verified, 1 rewritten unverified, 0 left" in err
     assert "y: T.let = A[i]" in (tmp_path / f"{library}.py").read_text()
     assert "s_tir=True" in (tmp_path / "k.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "is_left"),
+    [
+        ("A[0] = A[1] / scale", True),
+        ("A[0] /= scale", True),
+        ("A[0] = A[1] * (3 / scale)", True),
+        ("A[0] = (A[1] + 0.5) / scale", False),
+        ("A[0] = T.cast(A[1], 'float32') / scale", False),
+    ],
+)
+def test_a_float_default_does_not_make_a_division_one_of_floats(line, is_left):
+    result = migrate_file(ScriptFile(Source(factory("scale=2.0", line)), "0.10"), "0.27")
+    assert [*result.tally] == [LEFT if is_left else IN_PART]
+
+
+@pytest.mark.parametrize(
+    ("body", "is_left"),
+    [
+        ("x = A[i]\nhelper(x)", True),  # `A` may be a tuple of buffers.
+        ("x = tvm.runtime.DataType(i)\nhelper(x)", True),
+        ("x = A[i]\nA[0] = x", False),
+        ("for j in range(4):\n x = A[j]\n helper(x)", False),
+    ],
+)
+def test_a_macro_s_value_is_not_assumed_to_be_a_scalar(body, is_left):
+    header = "import tvm\nfrom tvm.script import tir as T\n@T.macro\ndef m(A, i):\n"
+    result = migrate_file(ScriptFile(Source(f"{header}{indent(body, '    ')}\n"), "0.19"), "0.27")
+    assert [*result.tally] == [LEFT if is_left else UNVERIFIED]
+    assert ("x: T.let" in result.text) != is_left

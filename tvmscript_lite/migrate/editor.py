@@ -66,7 +66,7 @@ class Editor(Generic[_Binding, _State]):
         self.names = NameResolver(self.file, self.definition)
         self.scope: ChainMap[str, _Binding] = ChainMap()
         self.suites: list[tree.Suite] = []  # Those around the current node, innermost last.
-        self.has_ir = bool(scripts)
+        self.scripts, self.has_ir = scripts, bool(scripts)
         self._ir_nodes: dict[tuple[type, int, int], Any] = {}
         for node in ir.walk(scripts):
             if node.span and node.span.source is self.source:

@@ -14,10 +14,15 @@ from tvmscript_lite.edit.names import head_of
 from tvmscript_lite.edit.rules import Rule, edit_call, value_of
 from tvmscript_lite.edit.splice import DELETED
 from tvmscript_lite.frontend.tir.library import is_modelled
+from tvmscript_lite.ir import intrinsics
 from tvmscript_lite.ir.dtype import COMMON_NAMES
 from tvmscript_lite.ir.intrinsics import INTRINSICS
 from tvmscript_lite.migrate.tir.buffers import allocation_function, buffer_binding
-from tvmscript_lite.migrate.tir.defaults import default_in_type, require_fixed_type
+from tvmscript_lite.migrate.tir.defaults import (
+    default_in_type,
+    require_fixed_type,
+    require_float_operand,
+)
 from tvmscript_lite.migrate.tir.state import (
     Binding,
     Sort,
@@ -317,6 +322,10 @@ def _annotated_value(editor: TirEditor, stmt: tree.AnnAssign, value: tree.Expr, 
     text = editor.text(value)
     if kind != "handle" or not editor.gains(Trait.POINTER_TYPE_OBJECTS):
         return text
+    bind = editor.ir_of(stmt, ir.Bind) if editor.is_exact else None
+    is_cast = bind and type(bind.value) is ir.Call and bind.value.op == "reinterpret"
+    if bind and not is_cast and not intrinsics.states_type(bind.value):
+        return text  # It has that type already, and TVM would keep a needless cast.
     if type(stmt.annotation) is not tree.Name:
         dtype = f"{editor.text(stmt.annotation)}.ty"
     elif _is_typed_pointer(editor, stmt, value):
@@ -353,6 +362,7 @@ def _augmented_assign(editor: TirEditor, stmt: tree.AugAssign) -> str:
         if division and division.dtype.is_integer:
             require_fixed_type(editor, stmt, "this division")
             return f"{target} = {editor.prefix}.truncdiv({load}, {editor.text(stmt.value)})"
+        require_float_operand(editor, stmt, [stmt.target, stmt.value])
     rebinds_let = type(stmt.target) is tree.Name and editor.gains(Trait.MUTABLE_SCALARS)
     if target == load and not rebinds_let:
         return editor.splice(stmt, {stmt.target: target})

@@ -62,6 +62,9 @@ def _let_expression(editor: TirEditor, call: tree.Call) -> str | None:
     """`T.let(x, value, body)` becomes `T.Let(body, where={x: value})`."""
     if len(call.items) != 3:
         return None
+    name = flat(call.items[0])
+    if name.isidentifier() and name not in editor.scope and not editor.names.is_host_name(name):
+        raise editor.cannot_edit("a let whose variable is not declared", call)
     var, value, body = [editor.text(item) for item in call.items]
     return f"{editor.prefix}.Let({body}, where={{{var}: {value}}})"
 

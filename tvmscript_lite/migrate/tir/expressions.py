@@ -18,7 +18,11 @@ from tvmscript_lite.frontend.tir.library.calls import UNMODELLED
 from tvmscript_lite.ir.dtype import COMMON_NAMES
 from tvmscript_lite.ir.intrinsics import INTRINSICS
 from tvmscript_lite.migrate.editor import loses
-from tvmscript_lite.migrate.tir.defaults import default_in, require_fixed_type
+from tvmscript_lite.migrate.tir.defaults import (
+    default_in,
+    require_fixed_type,
+    require_float_operand,
+)
 from tvmscript_lite.migrate.tir.state import TirEditor
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import string_value
@@ -107,6 +111,8 @@ def _integer_division(editor: TirEditor, node: tree.Infix) -> str | None:
             require_fixed_type(editor, node, "this division")
     else:
         is_integer = flat(node.right).isdigit() and flat(node.left).isdigit()
+    if not is_integer:
+        require_float_operand(editor, node, [node.left, node.right])
     return _as_call(editor, "truncdiv", node.left, node.right) if is_integer else None
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.dialects.respellings import BUFFER_CONSTRUCTORS, DECLARATIONS, SHAPE_POSITIONS
+from tvmscript_lite.edit.names import head_of, names_in
 from tvmscript_lite.frontend.core.scope import MISSING
 from tvmscript_lite.frontend.core.values import Member
 from tvmscript_lite.ir.dtype import COMMON_NAMES
@@ -105,8 +106,10 @@ def _element(editor: TirEditor, node: tree.Subscript) -> Sort:
         return "object" if is_sliced else "scalar"
     if sort_of(editor, node.value) == "object":
         return "object" if is_sliced else "unknown"
-    # Only a buffer takes several indices, or one that the kernel computes.
-    is_load = len(node.items) > 1 or any(map(editor.names.uses_local, node.items))
+    # Only a buffer takes several indices, or one that the kernel computes. A macro's parameter
+    # may be a number of the host.
+    bindings = [editor.scope.get(head_of(name)) for item in node.items for name in names_in(item)]
+    is_load = len(node.items) > 1 or any(each and each.sort == "scalar" for each in bindings)
     return "scalar" if is_load and not is_sliced else "unknown"
 
 
@@ -115,7 +118,7 @@ def _result(editor: TirEditor, call: tree.Call) -> Sort:
         return "object"
     if editor.names.meaning(call) == "meta_var" and call.items:
         return sort_of(editor, call.items[0])
-    if editor.names.meaning(call) or editor.names.path(call).startswith(("tvm.", "math.")):
+    if editor.names.meaning(call) or editor.names.path(call).startswith("math."):
         return "scalar"
     _, dot, name = flat(call.callee).rpartition(".")
     return _SORTS.get(dot + name, "unknown")
