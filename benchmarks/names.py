@@ -106,7 +106,7 @@ def top_level(node: ast.AST) -> Iterator[ast.AST]:
         yield from top_level(child) if isinstance(child, ast.If | ast.Try) else [child]
 
 
-def table(releases: dict[int, set[str]]) -> str:
+def table(releases: dict[int, set[str]], header: str = HEADER) -> str:
     """A paragraph for each run of consecutive releases."""
     runs = defaultdict(list)
     for name in sorted(set().union(*releases.values())):
@@ -114,11 +114,11 @@ def table(releases: dict[int, set[str]]) -> str:
             minors = list(run)
             if is_present:
                 runs[minors[0], minors[-1]].append(name)
+    fill = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False).fill
     paragraphs = [
-        f"0.{first} 0.{last}\n{textwrap.fill(' '.join(runs[first, last]), 100)}"
-        for first, last in sorted(runs)
+        f"0.{first} 0.{last}\n{fill(' '.join(runs[first, last]))}" for first, last in sorted(runs)
     ]
-    return "\n\n".join([HEADER, *paragraphs]) + "\n"
+    return "\n\n".join([header, *paragraphs]) + "\n"
 
 
 def main() -> None:

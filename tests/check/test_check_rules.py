@@ -96,7 +96,7 @@ MISTAKES = [
     ("s = 0\nif A[0] > 0:\n s = A[0]\nB[0] = s", "`s` is int32"),
     ("for i in range(8):\n I[i] *= 0.5", "`I` is int32"),
     (block("i in range(7)", "v = T.axis.S(7, i)", "T.reads(A[I[v]], I[v + 1])", "B[v] = A[I[v + 1]]"), "at another index"),
-    (block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(A[v], I[v])", "x = I[v]", "B[v] = A[x]"), "at another index"),
+    (block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(A[v], I[v])", "T.writes(B[v])", "x = I[v]", "B[v] = A[x]"), "at another index"),
     (block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(A[I[v]])", "B[v] = A[v]"), "at another index"),
     (block("i in range(8)", "v = T.axis.S(8, i)", "T.writes(B[v])", "B[I[v]] = A[v]"), "than the one in the `T.writes`"),
     (block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(A[I[0] : I[0] + 2], I[0:8])", "B[v] = A[I[v] + 1]"), "at another index"),
@@ -168,7 +168,7 @@ CORRECT = [
     block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(A[0:4], I[v])", "B[v] = A[I[v]]"),
     block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(A[I[v] : I[v] + 2], I[0:8])", "B[v] = A[I[v] + I[0]]"),
     block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(A[v], I[v])", "if I[v] == v:", " B[v] = A[I[v]]"),
-    block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(A[v])", "x = 0", "x += v", "B[v] = A[x]"),
+    block("i in range(8)", "v = T.axis.S(8, i)", "T.reads(A[v])", "T.writes(B[v])", "x = 0", "x += v", "B[v] = A[x]"),
     "T.evaluate(k == 1)",
     "T.func_attr({'tirx.noalias': True, 'op_pattern': 4})",
 ]  # fmt: skip

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from tvmscript_lite import ir
 from tvmscript_lite.check import codes
 from tvmscript_lite.check.reader import strict_context
-from tvmscript_lite.check.refusals import uninferable_regions
+from tvmscript_lite.check.refusals import UNCHECKED, uninferable_regions
 from tvmscript_lite.check.rules import mistakes
+from tvmscript_lite.check.strays import strays
 from tvmscript_lite.check.suppressions import offset_of, without_suppressed
 from tvmscript_lite.coverage import IN_PART, NOT_AT_ALL, WHOLE, Coverage
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, Severity
@@ -26,7 +27,6 @@ from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.outline import Line
 from tvmscript_lite.syntax.recovery import parse_leniently
 
-_UNCHECKED = re.compile(r"check_well_formed\s*=\s*False")
 _STAR_IMPORT = re.compile(r"\bimport\s*\*")
 _GIVES_ARGUMENTS = re.compile(r"for\b|def\s+\w+\(\s*[^\s)]")
 
@@ -63,6 +63,7 @@ def check_source(
 def check_file(file: ScriptFile, enabled: Collection[str] = codes.DEFAULT) -> Report:
     checks = [_DefinitionCheck(file, definition, enabled) for definition in file.definitions]
     problems = [problem for each in checks for problem in each.problems]
+    problems += strays(file)
     unknowns = [each for each in problems if _is_unknown(each, file)]
     findings = [_completed(each) for each in problems if not _is_unknown(each, file)]
     # One statement of a macro, or one `+=`, can show the same fault several times.
@@ -223,7 +224,7 @@ class _DefinitionCheck:
         is_whole = not self._syntax_errors and not reading.errors
         for function in _functions(script):
             decorators = [*line.decorators, *self.functions.get(function.name, line).decorators]
-            if not any(_UNCHECKED.search(each.code) for each in decorators):
+            if not any(UNCHECKED.search(each.code) for each in decorators):
                 # A statement that was lost may have been the definition.
                 found = scope_errors(function, self._captured(function))
                 problems += [each for each in found if is_whole or each.code != "undefined"]

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.dialects import tables
-from tvmscript_lite.dialects.names import releases_by_name
+from tvmscript_lite.dialects.names import is_missing_member, releases_by_name
 from tvmscript_lite.dialects.tables import Trait
 from tvmscript_lite.source import Span
 
@@ -77,7 +77,8 @@ class Dialect:
     def has_name(self, name: str) -> bool:
         """Whether `T.name` exists. A version before the table of names counts as its first."""
         minor = max(self.minor, tables.OLDEST_PRINTED)
-        return minor in releases_by_name().get(name.partition(".")[0], ())
+        has_head = minor in releases_by_name().get(name.partition(".")[0], ())
+        return has_head and not is_missing_member(minor, name)
 
     def read_key(self, key: str) -> str:
         """An attribute key as the IR holds it, which is as the newest TVM spells it."""

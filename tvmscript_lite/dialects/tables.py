@@ -23,6 +23,7 @@ class Trait(Enum):
     WIDE_ALIGNMENT = OLDEST, 9, "buffers are aligned to 128 bytes by default"
     FLOAT_POINTERS = OLDEST, 8, "indexing a pointer loads a float32, whatever it points at"
     SILENT_REBINDING = OLDEST, 10, "a name may be bound again in its own scope"
+    LAX_FORMS = OLDEST, 24, "some forms may load that later versions are known to refuse"
     WRAPPED_ATTRIBUTES = OLDEST, 23, "numbers and bools in attributes become IR constants"
 
     # Signatures and declarations
@@ -44,6 +45,7 @@ class Trait(Enum):
     REALIZE = OLDEST, 23, "`T.realize`"
     CONSTANT_ALLOCATIONS = 9, 23, "`T.allocate_const`"
     CONDITIONAL_ALLOCATIONS = OLDEST, 23, "an allocation with a condition"
+    POINTER_SUBSCRIPTS = OLDEST, 11, "a pointer may be indexed, as in `A.data[i]`"
     SLICE_LOADS = 9, 26, "a slice as a value is a vector load"
     SLICE_OPERANDS = 9, 24, "such a slice may be any operand, or the value of a let"
     PREDICATED_ACCESS = 17, 26, "`A.vload` and `A.vstore` take a predicate"

@@ -13,7 +13,7 @@ _STARS: dict[int, str] = {
 }
 
 
-class _Signature(NamedTuple):
+class Signature(NamedTuple):
     """`parameters` are pairs of stars and a name, as in `tree.Parameter`."""
 
     name: str
@@ -56,7 +56,7 @@ def bind_arguments(
 ) -> dict[str, ScriptValue]:
     """The value of each parameter of a closure."""
     parameters = [(each.stars, each.name) for each in closure.parameters if each.stars != "/"]
-    return _Signature(closure.name, parameters, closure.defaults).bind(args, keywords)
+    return Signature(closure.name, parameters, closure.defaults).bind(args, keywords)
 
 
 def check_arguments(
@@ -78,4 +78,4 @@ def check_arguments(
             parameters.append((_STARS.get(each.kind, ""), each.name))
         if each.default is not each.empty:
             defaults[each.name] = each.default
-    _Signature(name, parameters, defaults).bind(args, keywords)
+    Signature(name, parameters, defaults).bind(args, keywords)

@@ -11,7 +11,7 @@ from tvmscript_lite.frontend.core import helpers, python
 from tvmscript_lite.frontend.core.arguments import bind_arguments
 from tvmscript_lite.frontend.core.budget import Budget
 from tvmscript_lite.frontend.core.imports import member
-from tvmscript_lite.frontend.core.language import Function, Language, Listener
+from tvmscript_lite.frontend.core.language import Binder, Function, Language, Listener
 from tvmscript_lite.frontend.core.scope import MISSING, Scope
 from tvmscript_lite.frontend.core.values import (
     SCALARS,
@@ -401,6 +401,8 @@ class Evaluator:
             function = self.language.function(callee)
         except ScriptError as failure:
             raise self.error_at(node.callee, failure) from None
+        if isinstance(function, Binder):
+            return self.located(function.evaluate(node), node)
         if function is not None:
             return self.call_library(function, node)
         args, keywords = self.arguments(node)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError
@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from tvmscript_lite.frontend.core.evaluator import Evaluator
 
 Function = Callable[..., ScriptValue]
+
+
+class Binder(NamedTuple):
+    """A function that binds a name in its own arguments, and so evaluates them itself."""
+
+    evaluate: Callable[[tree.Call], ScriptValue]
 
 
 class Language(Protocol):
@@ -50,7 +56,7 @@ class Language(Protocol):
         self, value: ScriptValue, items: Sequence[ScriptValue], node: tree.Subscript
     ) -> ScriptValue: ...
 
-    def function(self, callee: ScriptValue) -> Function | None:
+    def function(self, callee: ScriptValue) -> Function | Binder | None:
         """What calling a value does. The result is passed to `call`."""
 
     def call(

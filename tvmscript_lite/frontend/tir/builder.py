@@ -55,6 +55,7 @@ class Builder:
         self.span: Span | None = None
         self._version_sensitive = context.version_sensitive
         self._unnamed, self._listeners = context.unnamed, context.listeners
+        self.is_watched = bool(context.listeners)
 
         # The signature and the attributes
         self.schedulable = True
@@ -67,10 +68,12 @@ class Builder:
 
         # The body
         self.suites: list[tuple[list[ir.Stmt], Callable[[ir.Stmt], ir.Stmt] | None]] = [([], None)]
+        self._enclosed: dict[int, object] = {}  # Some of the suites, by their depth.
         self.loops: list[ir.For] = []
         self.blocks = [BlockDraft("root", 0, 2)]
         self.has_blocks = False
         self.as_stated: dict[ir.Stmt, ir.Block] = {}  # Blocks before their regions were inferred.
+        self.uninferable: dict[ir.Stmt, Diagnostic] = {}  # Why TVM could not infer them.
         self.threads: dict[ir.Var, str] = {}
 
         # Forms of older versions
@@ -173,11 +176,22 @@ class Builder:
 
     def expect_top(self, draft: BlockDraft, name: str, unless: Trait, own_suites: int = 0) -> None:
         """`T.name` describes a whole block or function, so nothing may enclose it there."""
-        if len(self.suites) - own_suites > draft.depth:
+        is_nested = len(self.suites) - own_suites > draft.depth
+        if is_nested or self._is_enclosed(draft.depth):
             owner = "the function" if draft is self.blocks[0] else f"block `{draft.name}`"
             message = f"`T.{name}` must stand directly in {owner}"
             hint = "move it above the `if`, loop, launch or attribute that is around it"
+            if not is_nested:
+                hint = "move it above the view or assertion, which TVM puts around what follows"
+                unless = Trait.LAX_FORMS
             self.tolerate(Diagnostic(message, self.span, hint, "placement"), unless)
+
+    def enclose_rest(self) -> None:
+        """Note a statement that in TVM encloses the rest of its suite, though not in our IR."""
+        self._enclosed[len(self.suites)] = self.suites[-1]
+
+    def _is_enclosed(self, depth: int) -> bool:
+        return depth <= len(self.suites) and self._enclosed.get(depth) is self.suites[depth - 1]
 
     # ---- Values that are kept as they were written
 

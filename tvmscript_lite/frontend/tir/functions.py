@@ -58,7 +58,11 @@ class FunctionReader:
         returns = self.return_type(node)
         depth = builder.open()
         self._statements.read(node.suite.body)
-        body = self._with_root_block(builder.close(depth), header)
+        body = self._with_root_block(written := builder.close(depth), header)
+        for block, problem in builder.uninferable.items():
+            is_root = block is written and body is builder.as_stated[block]
+            if options.get("check_well_formed", True) and not is_root:
+                builder.tolerate(problem, Trait.LAX_FORMS)
 
         attrs = builder.attrs | ({ir.PERSISTENT: True} if options.get("persistent") else {})
         symbol = attrs.pop("global_symbol", None)
@@ -112,6 +116,9 @@ class FunctionReader:
             handle: intrinsics.call("reinterpret", ir.BufferData(buffer), dtype=handle.dtype)
             for handle, buffer in matched.items()
         }
+        if self.builder.has(Trait.ANY_BUFFER_IN_SIGNATURE):  # It leaves the attributes alone.
+            bare = ir.rewrite(function.replace(attrs=ir.NO_ATTRS), pointers.get)
+            return bare.replace(attrs=function.attrs)
         return ir.rewrite(function, pointers.get)
 
     def _with_late_pointers(self, function: ir.PrimFunc) -> ir.PrimFunc:

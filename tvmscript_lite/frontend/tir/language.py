@@ -9,8 +9,8 @@ from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.dialects.tables import HELPER_PATHS
 from tvmscript_lite.frontend.core.arguments import check_arguments
 from tvmscript_lite.frontend.core.evaluator import Evaluator
-from tvmscript_lite.frontend.core.language import Function, ReadContext
-from tvmscript_lite.frontend.core.scope import Scope
+from tvmscript_lite.frontend.core.language import Binder, Function, ReadContext
+from tvmscript_lite.frontend.core.scope import MISSING, Scope
 from tvmscript_lite.frontend.core.values import FunctionRef, Member, ScriptValue
 from tvmscript_lite.frontend.tir import hints, library, members, operators
 from tvmscript_lite.frontend.tir.builder import Builder
@@ -66,8 +66,10 @@ class TensorIR:
         self.builder.span = self.evaluator.span(node)
         return members.subscript(self.builder, value, items, is_tuple)
 
-    def function(self, callee: ScriptValue) -> Function | None:
+    def function(self, callee: ScriptValue) -> Function | Binder | None:
         if type(callee) is Member and callee.path.startswith("T."):
+            if callee.path == "T.let":
+                return Binder(self._old_let)
             return library.function_for(callee.path[2:], self.builder.dialect)
         match callee:
             case Member(path) if path.startswith("tvm.") and path.endswith(".DataType"):
@@ -81,6 +83,27 @@ class TensorIR:
             case ir.Expr() if callee.dtype is ir.UNKNOWN:
                 return partial(calls.opaque, callee)
         return None
+
+    def _old_let(self, node: tree.Call) -> ScriptValue:
+        """Old versions print `T.let(x, value, body)` and `T.let(x, value)` with no declared `x`."""
+        evaluator, function = self.evaluator, library.function_for("let", self.builder.dialect)
+        match node.items:
+            case [tree.Name(text=name) as target, value, *body] if (
+                "." not in name and evaluator.scope.lookup(name) is MISSING
+            ):
+                bound = evaluator.convert(value, as_expr)
+                var = ir.Var(name, bound.dtype, span=evaluator.span(target))
+                # Without a body, the variable lasts to the end of the suite.
+                depth = evaluator.scope.enter() if body else evaluator.scope.depth
+                try:
+                    evaluator.define(target, var)
+                    args = [var, bound, *evaluator.items(body)]
+                finally:
+                    evaluator.scope.leave(depth)
+                for listener in evaluator.listeners:
+                    listener.on_call(evaluator, node, args, {})
+                return self.call(function, args, {}, node)
+        return evaluator.call_library(function, node)
 
     def call(
         self,

@@ -6,7 +6,7 @@ from functools import partial
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.simplify import extent_between, simplify
-from tvmscript_lite.diagnostics import misspelt
+from tvmscript_lite.diagnostics import Diagnostic, misspelt
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.frontend.core.values import Member, ScriptValue, as_int
 from tvmscript_lite.frontend.tir import library
@@ -100,6 +100,7 @@ def _view(
         view = views.retyped(buffer, b.as_dtype(shape[0]))
     else:
         view = views.reshaped(buffer, as_shape(shape))
+    b.enclose_rest()
     return buffers.declare(b, b.unnamed(view.replace(span=b.span)))
 
 
@@ -182,6 +183,7 @@ def subscript(
         case ir.Expr() if value.dtype.kind == "handle":
             if type(value) is ir.BufferData and (is_tuple or type(items[0]) is slice):
                 return element_or_region(value.buffer, items)
+            note_pointer_subscript(b)
             is_typed = value.dtype.pointee and not b.has(Trait.FLOAT_POINTERS)
             return legacy.load(b, value.dtype.pointee if is_typed else "float32", value, items[0])
         case ir.Expr() if value.dtype is ir.UNKNOWN:
@@ -192,6 +194,12 @@ def subscript(
         case Member(path) if path.startswith("T."):
             return _subscripted_name(b, value, items)
     return None
+
+
+def note_pointer_subscript(b: Builder) -> None:
+    message = f"in TVM {b.dialect.version}, a pointer cannot be indexed"
+    hint = "index a buffer; `T.decl_buffer(shape, dtype, data=pointer)` makes one"
+    b.tolerate(Diagnostic(message, b.span, hint, "version"), Trait.POINTER_SUBSCRIPTS)
 
 
 def _subscripted_name(b: Builder, name: Member, items: Sequence[ScriptValue]) -> ScriptValue:

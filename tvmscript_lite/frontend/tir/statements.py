@@ -37,6 +37,7 @@ class StatementReader:
         self.builder = builder
         self.value, self.convert, self.span = evaluator.value, evaluator.convert, evaluator.span
         evaluator.expand_macro = self.read
+        self._loop_depths: dict[ir.Var, int] = {}  # In TVM, a loop's variables are of its body.
 
     def read(self, statements: list[tree.Stmt]) -> None:
         if recovery := self._recovery():
@@ -194,6 +195,7 @@ class StatementReader:
         if isinstance(place, ir.Expr) and place.dtype.kind == "handle":
             if type(place) is not ir.BufferData or not (is_tuple or type(items[0]) is slice):
                 self.builder.span = self.span(target)
+                members.note_pointer_subscript(self.builder)
                 return legacy.store(self.builder, place, items[0], value)
             place = place.buffer
         try:
@@ -240,13 +242,19 @@ class StatementReader:
 
     def _note_rebinding(self, name: tree.Name, value: ScriptValue) -> None:
         scope, builder = self.evaluator.scope, self.builder
-        before = scope.names[name.text] if scope.defines_here(name.text) else None
-        if not isinstance(before, ir.Symbol) or before is value or self.evaluator.call_depth:
+        before = scope.names.get(name.text, MISSING)
+        is_loop_variable = type(before) is ir.Var and self._loop_depths.get(before) == scope.depth
+        if not (is_loop_variable or scope.defines_here(name.text)) or self.evaluator.call_depth:
             return
-        if before not in builder.params and before not in builder.sizes.values():
-            message = f"`{name.text}` is already defined here"
-            problem = Diagnostic(message, self.span(name), code="redefined")
-            builder.tolerate(problem, Trait.SILENT_REBINDING)
+        if before is value or (type(before) in (int, float, str, tuple) and before == value):
+            return
+        is_symbol = isinstance(before, ir.Symbol)
+        if is_symbol and before in builder.sizes.values():
+            return
+        is_local = is_symbol and not is_loop_variable and before not in builder.params
+        message = f"`{name.text}` is already defined here"
+        problem = Diagnostic(message, self.span(name), code="redefined")
+        builder.tolerate(problem, Trait.SILENT_REBINDING if is_local else Trait.LAX_FORMS)
 
     def _check_unbound(self, name: tree.Name) -> None:
         scope = self.evaluator.scope
@@ -258,6 +266,8 @@ class StatementReader:
     def _define_let(self, name: tree.Name, dtype: ir.DType, value: ir.Expr) -> None:
         self._check_unbound(name)
         var = ir.Var(name.text, dtype, span=self.span(name))
+        if self.evaluator.listeners:
+            self._note_rebinding(name, var)
         self.builder.emit(ir.Bind(value, var, span=self.builder.span))
         self.evaluator.define(name, var)
 
@@ -343,6 +353,8 @@ class StatementReader:
         values = tuple(variables) if variables[1:] else variables[0]
         self.evaluator.unpack(node.target, values, self._alias)
         open_loops += opened.loops
+        if self.evaluator.listeners:
+            self._loop_depths |= dict.fromkeys(variables, self.evaluator.scope.depth + 1)
         body, span = self._body(node.suite), self._header(node)
         self.evaluator.scope.leave(scope_depth)
         for _ in variables:
@@ -363,7 +375,6 @@ class StatementReader:
     def _with(self, node: tree.With) -> None:
         depth, scope_depth = self.builder.open(), self.evaluator.scope.enter()
         for item in node.items:
-            self._declare_let_variable(item)
             frame = self.convert(item.value if type(item) is tree.Alias else item, _as_frame)
             self._enter(frame, item)
             if type(item) is tree.Alias:
@@ -371,16 +382,6 @@ class StatementReader:
         self.read(node.suite.body)
         self.evaluator.scope.leave(scope_depth)
         self.builder.emit(self.builder.close(depth))
-
-    def _declare_let_variable(self, item: tree.Expr) -> None:
-        """Old versions print `with T.let(x, value)` without declaring `x`."""
-        match item:
-            case tree.Call(callee=callee, items=[tree.Name(text=name) as target, value]):
-                evaluator = self.evaluator
-                is_let = evaluator.path_of(callee) == "T.let" and "." not in name
-                if is_let and evaluator.scope.lookup(name) is MISSING:
-                    dtype = self.convert(value, as_expr).dtype
-                    evaluator.define(target, ir.Var(name, dtype, span=self.span(target)))
 
 
 def _is_operand(value: ScriptValue) -> bool:

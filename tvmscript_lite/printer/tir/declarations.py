@@ -48,6 +48,7 @@ class DeclarationPrinter:
         self.function, self.values = function, values
         self.out, self.dialect, self.has = values.out, values.dialect, values.has
         self.is_ill_formed = False  # Whether it uses a symbol that nothing defines.
+        self._early: set[ir.Buffer] = set()  # Those that were needed before any declaration.
         values.declare = self._declare
 
     # ---- Symbols without a definition
@@ -60,6 +61,7 @@ class DeclarationPrinter:
                 assert isinstance(symbol, ir.Buffer)
                 self.is_ill_formed = True
                 self.write_buffer(symbol, "Buffer")
+                self._early.add(symbol)
         return self.out.names[symbol]
 
     def declare_variables(self, variables: list[ir.Var]) -> None:
@@ -173,6 +175,8 @@ class DeclarationPrinter:
 
     def declaration(self, node: ir.Declare) -> None:
         buffer, owner = node.buffer, views.viewed(node.buffer)
+        if buffer in self._early and buffer.data is not None:
+            return  # A block's regions use it, and the `T.Buffer` before them reads as this view.
         if owner and self.has(Trait.BUFFER_SHORTHANDS) and (view := self._view(buffer, owner)):
             source = self.values.buffer(owner)
             self.out.write(f"{self.out.define(buffer)} = {source}.view({view})")

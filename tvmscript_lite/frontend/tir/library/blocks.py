@@ -6,7 +6,7 @@ from typing import get_args
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.simplify import extent_between
-from tvmscript_lite.diagnostics import counted, error
+from tvmscript_lite.diagnostics import Diagnostic, counted, error
 from tvmscript_lite.frontend.core.values import ScriptValue, as_items, as_text, describe
 from tvmscript_lite.frontend.tir.builder import BlockDraft, Builder
 from tvmscript_lite.frontend.tir.library.registry import LIBRARY, builtin
@@ -49,7 +49,40 @@ def close_block(b: Builder, draft: BlockDraft, body: ir.Stmt, span: Span | None)
         writes=writes if draft.writes is None else draft.writes,
     )
     b.as_stated[block] = stated
+    if b.is_watched and (access := _own_access(stated, draft.reads is None, draft.writes is None)):
+        message = (
+            f"the regions that TVM infers for block `{draft.name}` "
+            f"would use `{access.buffer.name}` before it is defined"
+        )
+        b.uninferable[block] = Diagnostic(message, access.span or span, code="inferred-region")
     return block
+
+
+def _own_access(
+    block: ir.Block, infers_reads: bool, infers_writes: bool
+) -> ir.Load | ir.Store | ir.Region | None:
+    """An access to what the body allocates. We leave it out of the regions, and TVM does not."""
+    own: set[ir.Buffer] = set()
+    reads: list[ir.Load | ir.Region] = []
+    writes: list[ir.Store | ir.Region] = []
+    pending: list[ir.Node] = [*filter(None, [block.body, block.init])]
+    while pending:
+        match node := pending.pop():
+            case ir.Block():
+                reads += node.reads
+                writes += node.writes
+            case ir.Allocate():
+                own.add(node.buffer)
+            case ir.Load():
+                reads.append(node)
+            case ir.Store():
+                writes.append(node)
+        if not isinstance(node, ir.Block | ir.Symbol):
+            pending += [*ir.children(node)][::-1]
+    # With an `init`, what is written does not count as read.
+    counted_in: list[ir.Load | ir.Store | ir.Region]
+    counted_in = [*writes * infers_writes, *reads * (infers_reads and block.init is None)]
+    return next((each for each in counted_in if each.buffer in own), None)
 
 
 def named_block(b: Builder, /, name: ScriptValue = "") -> WithFrame:

@@ -179,6 +179,7 @@ LIBRARY.update(
 @builtin("decl_buffer")
 def decl_buffer(b: Builder, /, *args: ScriptValue, **keywords: ScriptValue) -> WithFrame:
     made = new_buffer(b, named_arguments(args, keywords), ir.INT32)
+    b.enclose_rest()
     if made.data is not None or made.address is not None:
         return WithFrame(None, declare(b, made))
     b.emit(ir.Allocate(made, span=b.span))

@@ -213,6 +213,9 @@ def call_tir(b: Builder, /, function: ScriptValue, *args: ScriptValue) -> ir.Exp
 def call_node(b: Builder, /, *args: ScriptValue, **keywords: ScriptValue) -> ir.Expr:
     if len(args) == 2 and type(args[0]) is str and list(keywords) == ["ret_ty"]:
         return call_intrin(b, keywords["ret_ty"], args[0], *as_items(args[1]))
+    has_type_first = not b.has(Trait.POINTER_TYPE_OBJECTS)
+    if has_type_first and len(args) == 3 and type(args[1]) is str and not keywords:
+        return call_intrin(b, args[0], args[1], *as_items(args[2]))
     return generic("Call", b, *args, **keywords)
 
 

@@ -212,6 +212,7 @@ def assertion(
     error_kind: ScriptValue = "RuntimeError",
 ) -> WithFrame:
     parts = tuple(map(as_text, message if isinstance(message, tuple | list) else [message]))
+    b.enclose_rest()
     b.emit(ir.Assert(as_condition(condition), parts, as_text(error_kind), span=b.span))
     return WithFrame(None)
 
