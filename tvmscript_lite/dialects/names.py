@@ -32,7 +32,7 @@ def signatures(minor: int) -> dict[str, str]:
 
 def is_missing_member(minor: int, name: str) -> bool:
     """Whether some word of a dotted name is certainly not in the namespace before it."""
-    while "." in name:
+    while "." in name and "._" not in name:  # The table has no private names.
         table, namespace = signatures(minor), name.rpartition(".")[0]
         if f"{namespace}." in table:
             return name not in table and f"{name}." not in table
