@@ -36,10 +36,7 @@ def _listed(value: Any) -> tuple[Any, ...]:
 
 def _bare(value: Any) -> Any:
     """The size or scalar that a value of Relax stands for, or else the value."""
-    match value:
-        case rx.PrimValue(inner) | rx.Var(type=rx.PrimType(value=ir.Expr() as inner)):
-            return inner
-    return value
+    return types.scalar_of(value) or value
 
 
 # ---- Operands

@@ -27,8 +27,25 @@ def product(sizes: Sequence[ir.Expr]) -> ir.Expr:
     return total
 
 
+def ceildiv(a: ir.Expr, b: ir.Expr) -> ir.Expr:
+    return ops.floordiv(ops.sub(ops.add(a, b), 1), b)
+
+
 def simplified(size: ir.Expr) -> ir.Expr:
-    return size if type(size) in (ir.IntImm, ir.Var) else simplify(size)
+    """A size that TVM simplifies. A compound one is a new node, since TVM's may look different."""
+    if type(size) not in (ir.IntImm, ir.Var):
+        size = simplify(size)
+    return size if type(size) in (ir.IntImm, ir.Var) else size.replace()
+
+
+def is_affine(size: ir.Expr) -> bool:
+    """Whether a size is a sum of multiples of variables, on which all simplifiers agree."""
+    match size:
+        case ir.Binary("Add" | "Sub", a, b):
+            return is_affine(a) and is_affine(b)
+        case ir.Binary("Mul", ir.IntImm(), other) | ir.Binary("Mul", other, ir.IntImm()):
+            return is_affine(other)
+    return type(size) in (ir.IntImm, ir.Var)
 
 
 def has_one_form(size: ir.Expr) -> bool:

@@ -60,8 +60,8 @@ _ROWS = [
     ("packed", "invoke_closure invoke_pure_closure", "closure, args: arguments, ty_args: types"),
     ("object", "make_closure", "func, args: arguments"),
     ("object", "null_value", ""),
-    ("effect", "print", "*values: value, format: value=''"),
-    ("effect", "assert_op", "condition: scalar, *format_args: value, format: value=''"),
+    ("effect", "print", "*values, format: value=''"),
+    ("effect", "assert_op", "condition: scalar, *format_args, format: value=''"),
     # Element by element
     ("unary", "abs bitwise_not ceil floor logical_not negative round sign square trunc", "x"),
     ("unary", "builtin.stop_lift_params", "x"),
@@ -81,8 +81,8 @@ _ROWS = [
     ("fma", "ewise_fma", "x1, x2, x3"),
     ("cast", "astype", "x, dtype: dtype"),
     ("cast", "wrap_param", "data, dtype: dtype='float32'"),
-    ("cast", "quantize", _QUANTIZE.format("int8")),
-    ("cast", "dequantize", _QUANTIZE.format("float32")),
+    ("quantize", "quantize", _QUANTIZE.format("int8")),
+    ("quantize", "dequantize", _QUANTIZE.format("float32")),
     # New tensors
     ("fill", "zeros ones", "shape: shape, dtype: dtype"),
     ("fill", "full", "shape: shape, fill_value, dtype: dtype=None"),

@@ -5,6 +5,7 @@ from typing import Any
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.simplify import simplify
+from tvmscript_lite.diagnostics import counted
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir import relax as rx
 
@@ -56,6 +57,14 @@ def tuple_of(fields: Sequence[rx.Type | None]) -> rx.TupleType | None:
     """The type of a tuple, if those of all its fields are known."""
     known = tuple([each for each in fields if each is not None])
     return rx.TupleType(known) if len(known) == len(fields) else None
+
+
+def scalar_of(value: object) -> ir.Expr | None:
+    """The size or the number that a value stands for."""
+    match value:
+        case rx.PrimValue(scalar) | rx.Var(type=rx.PrimType(value=ir.Expr() as scalar)):
+            return scalar
+    return None
 
 
 def is_void(type_: rx.Type | None) -> bool:
@@ -161,3 +170,42 @@ def erased(type_: rx.Type, visible: Container[ir.Symbol]) -> rx.Type:
         if not all(each in visible for each in symbols):
             return type_.replace(shape=None)
     return type_
+
+
+# ---- In messages
+
+_SIGNS = {"Add": "+", "Sub": "-", "Mul": "*", "FloorDiv": "//", "FloorMod": "%"}
+
+
+def shown(value: ir.Expr | rx.Sizes) -> str:
+    """A size or a shape, without the dtypes of its constants."""
+    match value:
+        case tuple():
+            return "(" + ", ".join(map(shown, value)) + ("," if len(value) == 1 else "") + ")"
+        case ir.IntImm():
+            return str(value.value)
+        case ir.Var():
+            return value.name
+        case ir.Binary(op, a, b) if op in _SIGNS:
+            parts = [f"({shown(x)})" if type(x) is ir.Binary else shown(x) for x in (a, b)]
+            return f" {_SIGNS[op]} ".join(parts)
+        case ir.Binary("Min" | "Max" as op, a, b):
+            return op.lower() + shown((a, b))
+    return "..."
+
+
+def described(type_: rx.Type) -> str:
+    """A type in words, such as `a tensor of int8 with shape (n, 4)`."""
+    shape = sizes_of(type_)
+    match type_:
+        case rx.TensorType(dtype=dtype, ndim=ndim):
+            axes = f" with {counted(ndim, 'axis', 'axes')}" if ndim >= 0 else ""
+            extent = axes if shape is None else f" with shape {shown(shape)}"
+            return "a tensor" + (f" of {dtype}" if dtype else "") + extent
+        case rx.ShapeType():
+            return "a shape" if shape is None else f"the shape {shown(shape)}"
+        case rx.TupleType(fields):
+            return f"a tuple of {counted(len(fields), 'item')}"
+        case rx.PrimType(dtype):
+            return f"a scalar of {dtype}"
+    return "a function" if type(type_) is rx.CallableType else "an object"
