@@ -6,6 +6,7 @@ A table keeps the identity of symbols, and stays shallow however long a sum is.
 import json
 from collections.abc import Mapping
 from dataclasses import fields
+from importlib import import_module
 from math import isfinite
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -17,16 +18,14 @@ from tvmscript_lite.source import Span
 
 FORMAT_VERSION = 1  # Goes up when a node or a field changes its name or its meaning.
 
-_CLASSES: dict[str, type[ir.Node]] = {
-    name: cls for name, cls in vars(ir).items() if isinstance(cls, type) and "marks" in vars(cls)
-}
+_RELAX = "relax."  # Before the names of Relax's nodes, since TensorIR has a `Var` and a `Call` too.
 
 
 def to_json(node: ir.Node) -> str:
     """A node and all below it as JSON text, one node a line, children first and the root last."""
     places = {each: place for place, each in enumerate(distinct_nodes(node))}
     rows = [
-        {"node": type(each).__name__}
+        {"node": _name_of(type(each))}
         | {name: _encode(getattr(each, name), places) for name in each.marks.all}
         for each in places
     ]
@@ -54,6 +53,18 @@ def from_json(document: str | Mapping[str, Any]) -> ir.Node:
     return nodes[-1]
 
 
+def _name_of(cls: type) -> str:
+    return _RELAX * cls.__module__.endswith(".relax") + cls.__name__
+
+
+def _class_named(name: str) -> type[ir.Node]:
+    module = import_module("tvmscript_lite.ir.relax") if name.startswith(_RELAX) else ir
+    cls = getattr(module, name.removeprefix(_RELAX), None)
+    if not (isinstance(cls, type) and "marks" in vars(cls) and _name_of(cls) == name):
+        raise ValueError(f"there is no node `{name}`")
+    return cls
+
+
 def _encode(value: object, places: Mapping[ir.Node, int]) -> Any:
     """A field's value in JSON's terms."""
     match value:
@@ -73,8 +84,7 @@ def _encode(value: object, places: Mapping[ir.Node, int]) -> Any:
 
 
 def _decode_node(row: Mapping[str, Any], earlier: list[ir.Node]) -> ir.Node:
-    if (cls := _CLASSES.get(row["node"])) is None:
-        raise ValueError(f"there is no node `{row['node']}`")
+    cls = _class_named(str(row["node"]))
     types: dict[str, Any] = {each.name: each.type for each in fields(cls)}
     values = {name: _decode(row[name], earlier) for name in row if name not in ("node", "span")}
     for name, value in values.items():

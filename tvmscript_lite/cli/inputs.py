@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tvmscript_lite import ir
-from tvmscript_lite.api import by_name, require_scripts
+from tvmscript_lite.api import by_name, principal, require_scripts
 from tvmscript_lite.cli import report
 from tvmscript_lite.cli.config import config_for
 from tvmscript_lite.diagnostics import ScriptError, did_you_mean, error, inert
@@ -106,7 +106,8 @@ class Selected(NamedTuple):
         """What is selected of the definition's IR."""
         if self.member and isinstance(script, ir.IRModule):
             function = script[self.member]
-            assert isinstance(function, ir.PrimFunc)
+            if isinstance(function, ir.OpaqueFunction):
+                raise error(f"`{self.member}` cannot be read: {function.reason}", function.span)
             return function
         return script
 
@@ -135,7 +136,9 @@ def select(file: ScriptFile, func: str | None) -> list[Selected]:
 
 
 def select_one(file: ScriptFile, func: str | None) -> Selected:
-    first, *others = chosen = select(file, func)
+    chosen = select(file, func)
+    meant = principal([each.definition for each in chosen])
+    first, *others = [each for each in chosen if each.definition in meant]
     if others:
         where = Span(file.source, others[0].definition.line.start, others[0].definition.line.end)
         message = f"there are several scripts: {_listed(_labels(chosen))}"

@@ -37,6 +37,7 @@ _IMPORTS_TIR = _Clue(("tir",), r"\b(from|import) +tvm\.script\b.*\btir\b|\bscrip
 
 _SCHEDULABLE = _Clue(("s_tir",), r"\bs_tir *=")
 _CLASSIC = _Clue((".block(", ".allocate(", ".LetStmt("), r"\A(?![\s\S]*\.sblock)")
+_ONLY_RELAX = r"\A(?![\s\S]*(prim_func|\bT\.|import tir\b))"
 
 # The first rule that matches decides.
 _RULES = [
@@ -52,13 +53,14 @@ _RULES = [
         ("0.27",),
         code=(
             _SCHEDULABLE,
+            _Clue(("out_ty=", "ty_args=", "R.Any", "I.StringType")),
             _Clue((".let",), r": *\w+\.let\b"),
             _Clue((".inline", ".jit"), r"@T\.(inline|jit)\b"),
             _Clue(("layout=",), r"\.(Buffer|(alloc|match|decl)_buffer)\(.*\blayout="),
             _calls("device_entry", "alloc_local", "alloc_shared", "local_scalar"),
         ),
         text=(
-            _Clue(("tvm.tirx.layout", "tvm.script.tirx")),
+            _Clue(("tvm.tirx.layout", "tvm.script.tirx", "# from typing import TypeVar")),
             _Clue((".Buffer(",), r"\.Buffer\(\(([^()]*, *)?[\"']"),
         ),
     ),
@@ -68,6 +70,7 @@ _RULES = [
     # The header of a later dump would also name `tvm.tirx.layout`.
     _VersionRule(("0.24",), text=(_Clue(("# from tvm.script import tirx as T\n",)),)),
     _VersionRule(("0.27", "0.24"), text=(_IMPORTS_TIRX,)),
+    _VersionRule(("0.27", "0.25"), code=(_Clue(("@R.function",), _ONLY_RELAX),)),
     _VersionRule(
         ("0.23",),
         code=(
@@ -103,12 +106,21 @@ _RETIRED = {
     _Clue(("axis_separators",)): Trait.AXIS_SEPARATORS.versions[-1],
     _Clue(("buffer_type",)): Trait.BUFFER_TYPES.versions[-1],
     _Clue(("is_size_var",)): Trait.SIZE_VARIABLES.versions[-1],
+    _Clue(("out_sinfo", "sinfo_args", "tir_vars=")): Trait.TRAILING_SIZES.versions[-1],
+    _Clue((".Prim(",), r"\.Prim\([^()]*value *="): Trait.PRIM_TYPE_VALUES.versions[-1],
     _calls("realize", "allocate_const"): Trait.REALIZE.versions[-1],
     **{
         _calls(meaning): max(row) - 1
         for meaning, row in SPELLINGS.items()
         if row[max(row)] is None and row[min(row)] == meaning != "allocate"
     },
+}
+# The same for Relax, in the whole text. Later versions read some of these, but never print them.
+_DUMP = r"\A(?=[\s\S]*# from tvm\.script import relax)"
+_RETIRED_IN_TEXT = {
+    _Clue(('"void"',), r'out_dtype="void"|\bR\.[\w.]+\(.*dtype="void"'): 25,
+    _Clue(("R.prim_value(", "R.Object", "R.Prim("), _DUMP): 25,
+    _Clue(("# from tvm.script import relax",), r'R\.(D?Tensor|Shape)\([(\[]([^()]*, )?"\w+"'): 26,
 }
 # Versions that agree in these traits have scripts that look alike.
 _GENERATION_TRAITS = {Trait.LISTED_AXES, Trait.TIRX_KEYS, Trait.MUTABLE_SCALARS}
@@ -121,7 +133,8 @@ def detect(text: str, code: str, preferred: str | None = None) -> tuple[Dialect,
     `code` is its scripts and imports alone, with strings and comments blanked. A `preferred`
     version, such as a project's, is taken unless the text contradicts it.
     """
-    candidates = tuple(map(dialect, _likely_versions(text, code)))
+    limits = [last for clue, last in _RETIRED_IN_TEXT.items() if clue.found_in(text)]
+    candidates = _at_most(tuple(map(dialect, _likely_versions(text, code))), limits)
     if preferred:
         wanted = dialect(preferred)
         if any(not (each.traits ^ wanted.traits) & _GENERATION_TRAITS for each in candidates):
@@ -155,6 +168,10 @@ def narrow(candidates: tuple[Dialect, ...], code: str, is_stated: bool) -> tuple
     limits = [last for clue, last in _RETIRED.items() if clue.found_in(code)]
     if is_marked:
         limits = [max(last, Trait.NATIVE_FUNCTIONS.versions[0]) for last in limits]
+    return _at_most(candidates, limits)
+
+
+def _at_most(candidates: tuple[Dialect, ...], limits: list[int]) -> tuple[Dialect, ...]:
     minors = dict.fromkeys(min([each.minor, *limits]) for each in candidates)
     return tuple(dialect(f"0.{minor}") for minor in minors)
 

@@ -56,5 +56,7 @@ def as_schedulable(script: ir.Script) -> ir.Script:
     """A script with every function marked `s_tir`, to compare it with one from before that flag."""
     if isinstance(script, ir.PrimFunc):
         return script.replace(schedulable=True)
+    if isinstance(script, ir.RelaxFunction):
+        return script
     functions = [as_schedulable(f) if isinstance(f, ir.PrimFunc) else f for f in script.functions]
     return script.replace(functions=tuple(functions))

@@ -1,7 +1,7 @@
 """Reads a module: each function by its language's reader, and other members as text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 
 from tvmscript_lite import ir
@@ -29,32 +29,64 @@ class ModuleReader:
         self._source = host.outline.source
         self._module = ModuleRef({})
         self._announce(name_span(self._source, node), self._module)
+        self._line = line
         language = TensorIR(self._source, self._scope_at(line), context)
         self._evaluator, self._builder = language.evaluator, language.builder
         self._functions: dict[str, ir.Function] = {}
         self._preamble: list[ir.OpaqueFunction] = []
         self._attrs: dict[str, ir.Value] = {}
+        self._global_infos: dict[str, ir.Value] = {}
 
-    def read(self, function_lines: Mapping[int, Line]) -> ir.IRModule:
-        """`function_lines` has the line of each TensorIR function, by the offset of its start."""
+    def read(self, kernels: Sequence[Line], relax: Sequence[Line]) -> ir.IRModule:
+        """`kernels` has the line of each TensorIR function, and `relax` of each Relax function."""
+        lines = {line.first: line for line in (*kernels, *relax)}
+        body, relax_starts = self._node.suite.body, {line.first for line in relax}
+        nodes = [x for x in body if isinstance(x, tree.FunctionDef) and x.start in lines]
         readers = {
-            each: FunctionReader(self._source, self._scope_at(line), self._context)
-            for each in self._node.suite.body
-            if isinstance(each, tree.FunctionDef) and (line := function_lines.get(each.start))
+            each: FunctionReader(self._source, self._scope_at(lines[each.start]), self._context)
+            for each in nodes
+            if each.start not in relax_starts
         }
-        for function, reader in readers.items():  # A function may call those after it.
-            span, returns = name_span(self._source, function), reader.return_type(function)
-            reference = FunctionRef(function.name, span, returns or ir.VOID)
-            self._module.functions[function.name] = reference
-            self._announce(span, reference)
+        for node in nodes:  # A function may call those after it.
+            returns = (readers[node].return_type(node) or ir.VOID) if node in readers else None
+            reference = FunctionRef(node.name, name_span(self._source, node), returns)
+            self._module.functions[node.name] = reference
+            self._announce(reference.span, reference)
         is_checked = self._is_checked()
-        for statement in self._node.suite.body:
+        for statement in body:
             if not isinstance(statement, tree.FunctionDef):
-                self._other_member(statement)
+                is_invalid = statement.start in relax_starts
+                self._other_member(statement, "its syntax is not that of a script" * is_invalid)
             elif statement in readers:
-                read = readers.pop(statement).read(statement)
+                read = readers[statement].read(statement)
                 self._add(statement.name, read if is_checked else read.replace(checked=False))
+        if others := {each: lines[each.start] for each in nodes if each not in readers}:
+            self._read_relax(others, is_checked)
         return self._finish()
+
+    def _read_relax(self, lines: dict[tree.FunctionDef, Line], is_checked: bool) -> None:
+        """One that cannot be read stays as text, so that the kernels beside it can be used."""
+        from tvmscript_lite.frontend.relax.modules import RelaxMembers
+
+        for name in self._functions.keys() - self._module.functions.keys():
+            self._module.functions[name] = FunctionRef(name, self._evaluator.span(self._node), None)
+        members = RelaxMembers(
+            self._source,
+            self._context,
+            {node.name: node for node in lines},
+            lambda node: self._scope_at(lines[node]),
+            self._module.functions,
+            ir.Attrs.of(self._global_infos),
+        )
+        for node in lines:
+            try:
+                read = members.read(node)
+            except ScriptError as failure:
+                cause = failure.diagnostics[0]
+                where = f"on line {cause.span.line}, " if cause.span else ""
+                self._other_member(node, where + cause.message)
+            else:
+                self._add(node.name, read if is_checked else read.replace(checked=False))
 
     def _is_checked(self) -> bool:
         calls = [each for each in self._node.decorators if type(each) is tree.Call]
@@ -75,7 +107,7 @@ class ModuleReader:
             raise error(f"this module already has a function `{name}`", function.span)
         self._functions[name] = function
 
-    def _other_member(self, node: tree.Stmt) -> None:
+    def _other_member(self, node: tree.Stmt, reason: str) -> None:
         if tree.is_docstring(node) or type(node) is tree.KeywordStmt or self._read_attrs(node):
             return
         span = self._evaluator.span(node)
@@ -88,19 +120,25 @@ class ModuleReader:
             [own_name.sub("Module", w, 1) if own_name.match(w) else w for w in words(text)]
         )
         name = tokens[tokens.index("def") + 1] if "def" in tokens[:-1] else ""
-        opaque = ir.OpaqueFunction(name, text, tokens, span=span)
+        opaque = ir.OpaqueFunction(name, text, tokens, reason, span=span)
         if name:
             self._add(name, opaque)
         else:
             self._preamble.append(opaque)
 
     def _read_attrs(self, node: tree.Stmt) -> bool:
-        """Read `I.module_attrs`, unless it holds values that only Relax has."""
+        """Read `I.module_attrs` or `I.module_global_infos`, unless it holds what we cannot keep."""
         match node:
             case tree.ExprStmt(value=tree.Call(callee=callee, items=[attrs, *_])):
-                if self._evaluator.path_of(callee) == "I.module_attrs":
-                    with suppress(ScriptError):
+                with suppress(ScriptError):
+                    if (path := self._evaluator.path_of(callee)) == "I.module_attrs":
                         self._attrs |= self._builder.annotations(self._evaluator.value(attrs))
+                        return True
+                    if path == "I.module_global_infos":
+                        from tvmscript_lite.frontend.relax.modules import read_global_infos
+
+                        where = self._source, self._scope_at(self._line), self._context
+                        self._global_infos |= read_global_infos(*where, attrs)
                         return True
         return False
 
@@ -114,6 +152,7 @@ class ModuleReader:
             preamble=tuple(self._preamble),
             type_vars=tuple(sorted(filter(self._is_type_var, names))),
             version=self._context.dialect.version,
+            global_infos=ir.Attrs.of(self._global_infos),
             span=Span(self._source, self._node.keyword, self._node.suite.start),
         )
 

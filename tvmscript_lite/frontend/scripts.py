@@ -12,6 +12,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, ScriptWarning
 from tvmscript_lite.dialects import VERSIONS, Dialect, detect, dialect, narrow
 from tvmscript_lite.documents import source_for
+from tvmscript_lite.frontend.core.evaluator import Evaluator
 from tvmscript_lite.frontend.core.host import Host
 from tvmscript_lite.frontend.core.imports import imported, member
 from tvmscript_lite.frontend.core.language import ReadContext
@@ -42,6 +43,8 @@ _KINDS: dict[tuple[str, str], Kind] = {
     ("class", "T"): "module",
     ("def", "T.macro"): "macro",
     ("def", "T.inline"): "macro",
+    ("def", "R.function"): "function",
+    ("def", "R.macro"): "macro",
 }
 
 
@@ -54,14 +57,30 @@ class ScriptDefinition:
     line: Line
     span: Span
     members: list["ScriptDefinition"] = field(default_factory=list)
+    is_relax: bool = False
+
+    @property
+    def has_relax(self) -> bool:
+        return self.is_relax or any(each.is_relax for each in self.members)
 
     @lazy_property
     def parsed(self) -> Parsed:
-        return parse_statements(self.span, self.verbatim)
+        """The syntax tree. A module keeps a Relax member as text if that is no valid script."""
+        verbatim = self.verbatim
+        while True:
+            try:
+                return parse_statements(self.span, sorted(verbatim))
+            except ScriptError as failure:
+                start = (failure.diagnostics[0].span or self.span).start
+                spans = [(x.line.first, x.line.last) for x in self.members if x.is_relax]
+                blamed = [x for x in spans if x[0] <= start <= x[1] and x not in verbatim]
+                if not blamed:
+                    raise
+                verbatim += blamed
 
     @property
     def verbatim(self) -> list[tuple[int, int]]:
-        """The offsets of a module's other members, such as Relax functions, which stay text."""
+        """The offsets of a module's other members, such as Python methods, which stay text."""
         ours = {each.line for each in self.members}
         return [
             (line.first, line.last)
@@ -114,16 +133,26 @@ class ScriptFile:
         self._options = version, values, preferred
         self.is_stated = bool(version)
         self.outline = Outline(source)
-        self.host = Host(self.outline, new_evaluator, values)
+        self.host = Host(self.outline, self._new_evaluator, values)
         self.definitions: list[ScriptDefinition] = []
         self.foreign: list[Diagnostic] = []
+        self._has_relax = False
         for line in self.outline.decorated:
             is_nested = self.definitions and line.start < self.definitions[-1].span.end
             if not is_nested and (definition := self._classify(line)):
                 self.definitions.append(definition)
+        self._has_relax = any(each.has_relax for each in self.definitions)
         self.dialects = (
             (dialect(version),) if version else detect(source.text, self._script_code(), preferred)
         )
+
+    def _new_evaluator(self, source: Source, scope: Scope, context: ReadContext) -> Evaluator:
+        """An evaluator for the host's statements. In a file with Relax, they may name types."""
+        if not self._has_relax:
+            return new_evaluator(source, scope, context)
+        from tvmscript_lite.frontend.relax import language
+
+        return language.new_evaluator(source, scope, context)
 
     def edited(self, edits: Iterable[Edit], version: str | None = None) -> "ScriptFile":
         """This file after some edits, read in the same way or as another version."""
@@ -165,11 +194,12 @@ class ScriptFile:
 
     def _classify(self, line: Line, implied: Kind | None = None) -> ScriptDefinition | None:
         keyword, name = line.defines() or ("", "")
-        kind = None if line.decorators else implied
+        kind, is_relax = None if line.decorators else implied, False
         for decorator in line.decorators:
             dotted = match[1] if (match := _DECORATOR.match(decorator.code)) else ""
             path = self.resolve(dotted, line)
             kind = kind or _KINDS.get((keyword or "def", path))
+            is_relax = is_relax or path in ("R.function", "R.macro")
             if not kind and dotted.endswith("prim_func") and path.partition(".")[0] != "T":
                 where = Span(self.source, decorator.start, decorator.end)
                 origin = f"`{path.rpartition('.')[0]}`" if path else "elsewhere"
@@ -179,7 +209,7 @@ class ScriptFile:
                 implied = "function" if path == "T" else None
         if kind is None:
             return None
-        definition = ScriptDefinition(kind, name, line, self.outline.span(line))
+        definition = ScriptDefinition(kind, name, line, self.outline.span(line), is_relax=is_relax)
         if kind == "module":
             members = [self._classify(each, implied) for each in line.body if each.defines()]
             definition.members = [each for each in members if each and each.kind != "module"]
@@ -236,6 +266,7 @@ class ScriptFile:
             else:
                 if warn:
                     _warn_if_ambiguous(context, candidates)
+                    _warn_of_text(script)
                 return script
         raise failures[0]
 
@@ -247,9 +278,14 @@ class ScriptFile:
         context.given, context.defaults = self.host.values, self.host.defaults
         if isinstance(node, tree.FunctionDef):
             scope = Scope(self.host.at(definition.line))
-            return FunctionReader(self.source, scope, context).read(node)
-        lines = {each.line.first: each.line for each in definition.members if each.kind != "macro"}
-        return ModuleReader(self.host, definition.line, node, context).read(lines)
+            if not definition.is_relax:
+                return FunctionReader(self.source, scope, context).read(node)
+            from tvmscript_lite.frontend.relax.functions import RelaxReader
+
+            return RelaxReader(self.source, scope, context).read(node)
+        functions = [each for each in definition.members if each.kind == "function"]
+        kernels, relax = [[x.line for x in functions if x.is_relax is b] for b in (False, True)]
+        return ModuleReader(self.host, definition.line, node, context).read(kernels, relax)
 
     @with_recursion_limit
     def references(self, definition: ScriptDefinition) -> References:
@@ -283,3 +319,12 @@ def _warn_if_ambiguous(context: ReadContext, candidates: Iterable[Dialect]) -> N
             if not ran_before(str(diagnostic)):
                 warnings.warn(ScriptWarning(diagnostic), stacklevel=2)
             return
+
+
+def _warn_of_text(script: ir.Script) -> None:
+    for each in script.functions if isinstance(script, ir.IRModule) else ():
+        if type(each) is ir.OpaqueFunction and each.reason:
+            message = f"`{each.name}` is kept as text: {each.reason}"
+            diagnostic = Diagnostic(message, each.span, code="kept-as-text")
+            if not ran_before(str(diagnostic)):
+                warnings.warn(ScriptWarning(diagnostic), stacklevel=2)

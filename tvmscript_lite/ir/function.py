@@ -143,4 +143,4 @@ class IRModule(Definition, Mapping[str, Function]):
         return len(self.names)
 
 
-Script: TypeAlias = PrimFunc | IRModule
+Script: TypeAlias = PrimFunc | RelaxFunction | IRModule

@@ -30,6 +30,11 @@ class AnyType(Type):
 
 
 @node
+class StringType(Type):
+    """The type of a string. Before TVM 0.27 it is written as `R.Any`."""
+
+
+@node
 class PrimType(Type):
     """A scalar that is no tensor. A variable's `value` is the size that stands for it in shapes."""
 

@@ -23,7 +23,7 @@ _DESCRIPTION_WIDTH = 80
 @with_recursion_limit
 def script(node: ir.Node, dialect: str | None = None, imports: bool = False) -> str:
     """The canonical text of a function or a module. See `PrimFunc.script`."""
-    assert isinstance(node, ir.PrimFunc | ir.IRModule)
+    assert isinstance(node, ir.Script)
     printer = DefinitionPrinter(writable(dialect, node.version), is_loaded=imports)
     definition = printer.definition(node)
     return "\n".join([*printer.header(imports), *definition])
@@ -88,7 +88,7 @@ class DefinitionPrinter:
         self.helper_imports: set[str] = set()
         self._module_type_vars: frozenset[str] = frozenset()
         self._uses_ir = self._uses_tir = self._is_symbolic = False
-        self._opaque_text = ""
+        self._other_text = ""  # All but TensorIR. The imports that it needs are found in it.
 
     def definition(self, node: ir.Script, order: Sequence[str] = ()) -> list[str]:
         """The lines of a definition. `order` lists a module's members, to override TVM's order."""
@@ -105,19 +105,23 @@ class DefinitionPrinter:
             for function in each.functions if isinstance(each, ir.IRModule) else [each]:
                 if isinstance(function, ir.PrimFunc):
                     self._module_type_vars |= {var.name for var in type_variables(function)}
+                elif isinstance(function, ir.RelaxFunction):
+                    sizes = ir.find(tuple([each.declared for each in function.params]), ir.Var)
+                    self._module_type_vars |= {var.name for var in sizes}
 
     def header(self, importable: bool) -> list[str]:
         """The imports, which are comments unless `importable`, and the declarations of sizes."""
-        uses_tir = self._uses_tir or re.search(r"\bT\.", self._opaque_text)
+        uses_tir = self._uses_tir or re.search(r"\bT\.", self._other_text)
         wanted = {
             # Python would otherwise evaluate the annotations, and fail on their sizes.
             "from __future__ import annotations": importable
             and (self._is_symbolic or bool(self.type_vars)),
             "from typing import TypeVar": self.type_vars,
-            "from tvm.script import ir as I": self._uses_ir,
+            "from tvm.script import ir as I": self._uses_ir
+            or re.search(r"\bI\.", self._other_text),
             f"from tvm.script import {self._dialect.module} as T": uses_tir,
             "from tvm.tirx.layout import Axis": uses_tir and self._dialect.has(Trait.TILES),
-            "from tvm.script import relax as R": re.search(r"\bR\.", self._opaque_text),
+            "from tvm.script import relax as R": re.search(r"\bR\.", self._other_text),
         }
         imports = [
             line if importable else f"# {line}" for line, is_used in wanted.items() if is_used
@@ -128,7 +132,7 @@ class DefinitionPrinter:
     def _module(self, module: ir.IRModule, order: Sequence[str]) -> list[str]:
         self._uses_ir = True
         opaque = [each for each in module.functions if type(each) is ir.OpaqueFunction]
-        self._opaque_text += (text := "\n".join(each.text for each in (*module.preamble, *opaque)))
+        self._other_text += (text := "\n".join(each.text for each in (*module.preamble, *opaque)))
         keeps_name = self._keep_names or re.search(rf"\b{re.escape(module.name)}\b", text)
         module_name = module.name if keeps_name else "Module"
         self.type_vars.update(module.type_vars)
@@ -140,6 +144,12 @@ class DefinitionPrinter:
             lines.append(f"{INDENT}I.module_attrs({printer.annotations(module.attrs)})")
             plain = ir.Attrs | ir.StringImm  # Any other node is written with `T.`.
             self._uses_tir |= not all(isinstance(each, plain) for each in ir.walk(module.attrs))
+        if module.global_infos:
+            from tvmscript_lite.printer.relax.expressions import RelaxPrinter
+
+            infos = RelaxPrinter(Output(module, ir.Stmt), self._dialect).value(module.global_infos)
+            lines.append(f"{INDENT}I.module_global_infos({infos})")
+            self._other_text += lines[-1]
         lines += [_indented(each.text) for each in module.preamble]
         ranks = {name: rank for rank, name in enumerate(order)}
         names = sorted(
@@ -148,25 +158,35 @@ class DefinitionPrinter:
         for position, name in enumerate(names):
             if position:
                 lines.append("")
-            if isinstance(function := module[name], ir.PrimFunc):
-                lines += self._function(function, name, module_name)
-            elif isinstance(function, ir.OpaqueFunction):
+            if isinstance(function := module[name], ir.OpaqueFunction):
                 lines.append(_indented(function.text))
+            else:
+                lines += self._function(function, name, module_name)
         is_unchecked = self.is_ill_formed and self._dialect.has(Trait.OPTIONAL_CHECKS)
         decorator = decorator_text(
             "I.ir_module", ["check_well_formed=False"] if is_unchecked else []
         )
         return [decorator, f"class {module_name}:", *(lines or [f"{INDENT}pass"])]
 
-    def _function(self, function: ir.PrimFunc, name: str, module_name: str | None) -> list[str]:
-        printed = print_function(
-            function, name, self._dialect, module_name, self._module_type_vars, self._is_loaded
-        )
+    def _function(
+        self, function: ir.PrimFunc | ir.RelaxFunction, name: str, module_name: str | None
+    ) -> list[str]:
+        if isinstance(function, ir.PrimFunc):
+            printed = print_function(
+                function, name, self._dialect, module_name, self._module_type_vars, self._is_loaded
+            )
+            self._uses_tir = True
+        else:
+            from tvmscript_lite.printer.relax import functions
+
+            printed = functions.print_function(
+                function, name, self._dialect, module_name, self._is_loaded
+            )
+            self._other_text += "\n".join(printed.lines)
         for path, alias in printed.imports.items():
             module, _, member = path.rpartition(".")
             renaming = "" if alias == member else f" as {alias}"
             self.helper_imports.add(f"from {module} import {member}{renaming}")
-        self._uses_tir = True
         self.is_ill_formed |= printed.is_ill_formed
         self._is_symbolic |= printed.has_symbolic_signature
         self.type_vars.update(printed.type_vars)

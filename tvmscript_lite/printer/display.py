@@ -32,7 +32,7 @@ def notebook_forms(node: ir.Node) -> dict[str, str]:
 
 def _summary(node: ir.Node) -> str:
     match node:
-        case ir.PrimFunc():
+        case ir.PrimFunc() | ir.RelaxFunction():
             return f"{node.name}({', '.join(map(_summary, node.params))})"
         case ir.IRModule():
             return f"{node.name}: {', '.join(node)}" if node.names else node.name
@@ -48,4 +48,8 @@ def _summary(node: ir.Node) -> str:
             return node.buffer.name
         case ir.Stmt():
             return ""
+    if type(node).__module__.endswith(".relax"):
+        from tvmscript_lite.printer.relax.expressions import summary
+
+        return summary(node)
     return expression_text(node)

@@ -66,6 +66,8 @@ def functions_in(script: ir.Script, name: str) -> dict[str, ir.PrimFunc]:
     """The TensorIR functions of a script that is called `name`: a module's as `name.function`."""
     if isinstance(script, ir.PrimFunc):
         return {name: script}
+    if isinstance(script, ir.RelaxFunction):
+        return {}
     return {f"{name}.{key}": each for key, each in prim_funcs(script).items()}
 
 

@@ -41,7 +41,9 @@ def type_of(value: ir.Node) -> rx.Type | None:
             return value.type
         case rx.Shape(sizes):
             return rx.ShapeType(sizes, len(sizes))
-        case rx.String() | rx.DTypeValue():
+        case rx.String():
+            return rx.StringType()
+        case rx.DTypeValue():
             return rx.ANY
         case rx.ExternFunc():
             return PACKED
@@ -117,7 +119,7 @@ def _verdicts(base: rx.Type, other: rx.Type) -> Iterator[bool | None]:
             yield other.is_pure or not base.is_pure
             yield ir.structural_equal(base.replace(is_pure=other.is_pure), other) or None
         case _:
-            yield False
+            yield type(base) is type(other)
 
 
 def _shape_verdicts(base: _Shaped, other: Any) -> Iterator[bool | None]:

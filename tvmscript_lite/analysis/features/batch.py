@@ -86,7 +86,7 @@ def _task(
     dialect: str | None,
     values: Mapping[str, Any] | None,
 ) -> Callable[[], list[Extracted]]:
-    if isinstance(given, ir.PrimFunc | ir.IRModule):
+    if isinstance(given, ir.Script):
         return partial(_from_script, given, options)
     path = os.fspath(given)
     try:

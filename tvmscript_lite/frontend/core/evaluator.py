@@ -67,7 +67,7 @@ class Evaluator:
         self.listeners = listeners
         self.budget = Budget()
         self.call_depth = 0  # Of macros and lambdas.
-        self.expand_macro: Callable[[list[tree.Stmt]], None] | None = None
+        self.expand_macro: Callable[[list[tree.Stmt]], ScriptValue] | None = None
         self.recovery: Recovery | None = None
         self.remedy: Callable[[str], str] = lambda name: ""  # The hint for an unknown name.
         self.is_python = False  # As in `Closure`.
@@ -511,8 +511,7 @@ class Evaluator:
                 return self._helper_result(closure.name, body)
             if self.expand_macro is None:
                 raise error("a macro can only be used inside a function", code="placement")
-            self.expand_macro(body.body)
-            return None
+            return self.expand_macro(body.body)
         finally:
             self.source, self.scope, self.is_python = caller
             self.call_depth -= 1

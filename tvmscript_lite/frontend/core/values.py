@@ -139,6 +139,7 @@ def describe(value: object) -> str:
         case ir.Expr():
             return f"an expression of type {value.dtype}"
         case ir.Symbol() if value.name:
+            kind = "variable" if kind == "var" else kind
             return f"the {kind} `{value.name}`"
         case bool() | float() | None:
             return f"`{value}`"

@@ -43,12 +43,12 @@ class TensorIR:
     def assign_name(self, value: ScriptValue, name: str) -> None:
         self.builder.assign_name(value, name)
 
-    def infix(self, symbol: str, a: ScriptValue, b: ScriptValue, node: tree.Node) -> ir.Expr | None:
+    def infix(self, symbol: str, a: ScriptValue, b: ScriptValue, node: tree.Node) -> ScriptValue:
         if symbol == "/":  # Its meaning depends on the version.
             self.builder.span = self.evaluator.span(node)
         return operators.infix(self.builder, symbol, a, b)
 
-    def prefix(self, symbol: str, operand: ScriptValue) -> ir.Expr | None:
+    def prefix(self, symbol: str, operand: ScriptValue) -> ScriptValue:
         return operators.prefix(symbol, operand)
 
     def conditional(self, test: ScriptValue, a: ScriptValue, b: ScriptValue) -> ir.Expr:

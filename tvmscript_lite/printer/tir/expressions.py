@@ -319,10 +319,10 @@ class ExpressionPrinter:
         return f"T.iter_var({', '.join(fields)})"
 
     def _target(self, node: ir.Target) -> str:
-        config = _target_config(node)
+        config = target_config(node)
         if isinstance(config, str) or node.options or node.host is None:
             return f"T.target({self.value(config)})"
-        return f"T.target({quote(node.kind)}, host={self.value(_target_config(node.host))})"
+        return f"T.target({quote(node.kind)}, host={self.value(target_config(node.host))})"
 
     def _opaque(self, node: ir.Opaque) -> str:
         self.dialect.require(Trait.TILES, node.span)
@@ -425,12 +425,12 @@ def _folds(node: ir.Binary) -> bool:
         return True
 
 
-def _target_config(target: ir.Target) -> ir.Value:
+def target_config(target: ir.Target) -> ir.Value:
     if not target.options and target.host is None:
         return target.kind
     items = {**target.options, "tag" if "/" in target.kind else "kind": target.kind}
     if target.host is not None:
-        items["host"] = _target_config(target.host)
+        items["host"] = target_config(target.host)
     return ir.Attrs.of(items)
 
 

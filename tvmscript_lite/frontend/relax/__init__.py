@@ -1,0 +1,1 @@
+"""Reads Relax. Its sizes are TensorIR expressions, so it builds on that language."""

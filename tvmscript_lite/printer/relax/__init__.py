@@ -1,0 +1,1 @@
+"""Prints Relax. Sizes are TensorIR expressions, which that language's printer writes."""
