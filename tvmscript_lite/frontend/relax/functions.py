@@ -114,7 +114,9 @@ class RelaxReader:
         return function
 
     def _stated_result(self, node: tree.FunctionDef) -> rx.Type | None:
-        return self._evaluator.convert(node.returns, self._language.as_type) if node.returns else None
+        return (
+            self._evaluator.convert(node.returns, self._language.as_type) if node.returns else None
+        )
 
     def _options(self, node: tree.FunctionDef) -> dict[str, ScriptValue]:
         for call in node.decorators:

@@ -8,7 +8,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import closest, error, misspelt
 from tvmscript_lite.frontend.core.arguments import check_arguments
 from tvmscript_lite.frontend.core.evaluator import Evaluator
-from tvmscript_lite.frontend.core.language import Function, ReadContext
+from tvmscript_lite.frontend.core.language import Binder, Function, ReadContext
 from tvmscript_lite.frontend.core.scope import Scope
 from tvmscript_lite.frontend.core.values import (
     Closure,
@@ -196,7 +196,7 @@ class Relax(TensorIR):
 
     # ---- Calls
 
-    def function(self, callee: ScriptValue) -> Function | None:
+    def function(self, callee: ScriptValue) -> Function | Binder | None:
         name = _library_name(callee.path) if type(callee) is Member else ""
         if name in self.statements:
             return _Bound(self.statements[name])

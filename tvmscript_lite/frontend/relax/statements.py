@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from tvmscript_lite import ir
-from tvmscript_lite.diagnostics import ScriptError, error
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError, error
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.frontend.core.values import (
     FunctionRef,

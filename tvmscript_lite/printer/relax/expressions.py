@@ -1,12 +1,12 @@
 """Prints the types and the values of Relax."""
 
 import math
-from contextlib import suppress
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from tvmscript_lite import ir
-from tvmscript_lite.dialects import NEWEST, VERSIONS, Dialect, Trait, dialect
 from tvmscript_lite.diagnostics import ScriptError
+from tvmscript_lite.dialects import NEWEST, VERSIONS, Dialect, Trait, dialect
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.printer.core.output import Output
 from tvmscript_lite.printer.core.text import float_text, tuple_text
