@@ -47,6 +47,7 @@ def run(args: argparse.Namespace) -> int:
     if isinstance(script, ir.IRModule):
         result = script.specialize(values, func=selected.member, simplify=args.simplify)
     else:
+        assert isinstance(script, ir.PrimFunc)
         result = specialize(script, values, simplify=args.simplify)
     report.code(python_file([result], args.to), args.output)
     return report.OK
