@@ -34,6 +34,10 @@ NEED_SHAPES = ("nn.attention", "quantize", "dequantize", "multinomial", "permute
 NEED_SHAPES += ("dynamic_", "eye_like", "stack", "tensor_to_shape", "ccl.sc", "dist.re", "vision")
 
 
+# TVM cannot read what it prints for these.
+MISPRINTED = ("call_py_func", "assert_op", "grad.take_backward")
+
+
 class Translation:
     """Turns our values into TVM's."""
 
@@ -108,7 +112,7 @@ class Trial:
         self.needs_shapes = sample.startswith((*NEED_SHAPES, "linear", "image.g", "image.a"))
         self.theirs = Translation()
         self.builder = relax.BlockBuilder()
-        self.is_refused = self.is_reported = False
+        self.is_damaged = self.is_refused = self.is_reported = False
         self.call = None
         pool = SYMBOLIC if is_vague and rng.random() < 0.7 else CONSTANTS[: 5 + is_vague]
         sizes = {letter: rng.choice(pool) for letter in "abcd"}
@@ -120,8 +124,11 @@ class Trial:
         def chance(share):
             return self.is_vague and self.rng.random() < share
 
-        shape = [self.rng.choice(CONSTANTS + SYMBOLIC) if chance(0.05) else x for x in shape]
-        type_ = types.tensor(shape, ir.dtype("int32" if chance(0.05) else dtype))
+        type_ = meant = types.tensor(shape, ir.dtype(dtype))
+        if not self.needs_shapes:
+            shape = [self.rng.choice(CONSTANTS + SYMBOLIC) if chance(0.05) else x for x in shape]
+            type_ = types.tensor(shape, ir.dtype("int32" if chance(0.05) else dtype))
+        self.is_damaged |= type_ != meant
         if not self.needs_shapes and chance(0.25):
             holder = rx.Var("s", rx.ShapeType(self.rng.choice([None, type_.shape]), type_.ndim))
             vaguer = [{"shape": None}, {"shape": None, "ndim": -1}, {"shape": holder}]
@@ -221,7 +228,7 @@ def check_call(sample):
     assert structural_equal(trial.theirs(trial.call), trial.expected)
     printed = ast.parse(trial.expected.script()).body[-1].value
     assert ast.unparse(printed.func) == f"R.{name}"
-    if name not in ("call_py_func", "assert_op"):  # TVM cannot read what it prints for these.
+    if name not in MISPRINTED:
         assert [each.arg for each in printed.keywords] == list(keywords)
         assert len(printed.args) == len(args)
     if name != "call_packed":
@@ -233,7 +240,8 @@ def check_call(sample):
 def check_vague_call(sample, seed):
     trial = Trial(sample, random.Random(f"{sample}{seed}"), is_vague=True)
     if not trial.is_refused:
-        assert not trial.is_reported
+        # TVM overlooks some misfits when it knows little about another operand.
+        assert trial.is_damaged or not trial.is_reported
         assert structural_equal(trial.theirs(trial.call), trial.expected)
         if trial.type:
             trial.check_type()

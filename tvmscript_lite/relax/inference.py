@@ -1,7 +1,5 @@
 """The type of any value of Relax. It is exactly TVM's, or None where we do not know that."""
 
-from collections.abc import Sequence
-
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import counted, error
 from tvmscript_lite.ir import relax as rx
@@ -12,27 +10,24 @@ from tvmscript_lite.relax.table import OPERATORS
 _STATING_FAMILIES = ("kernel", "stated", "packed")
 
 
-def infer(value: rx.Expr, devices: Sequence[str] = ()) -> rx.Type | None:
-    """The type of a value. It is an error if its operands certainly cannot fit.
-
-    `devices` names the module's devices in order, since an allocation picks one by its index.
-    """
+def infer(value: rx.Expr) -> rx.Type | None:
+    """The type of a value. It is an error if its operands certainly cannot fit."""
     match value:
         case rx.Call() if value.op in OPERATORS:
             family = OPERATORS[value.op].family
             if family not in RULES or (value.types and family not in _STATING_FAMILIES):
                 return None
-            found = [infer(each, devices) for each in value.args]
+            found = [infer(each) for each in value.args]
             try:
-                return RULES[family](Operands(value, found, devices))
+                return RULES[family](Operands(value, found))
             except UnknownError:
                 return None
         case rx.Tuple(fields):
-            return types.tuple_of([infer(each, devices) for each in fields])
+            return types.tuple_of([infer(each) for each in fields])
         case rx.TupleItem():
-            return _item(infer(value.value, devices), value.index)
+            return _item(infer(value.value), value.index)
         case rx.FunctionCall(callee, args):
-            return _result(infer(callee), [infer(each, devices) for each in args])
+            return _result(infer(callee), [infer(each) for each in args])
     return types.type_of(value)
 
 

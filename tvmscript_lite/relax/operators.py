@@ -200,6 +200,7 @@ _OTHER_FORMS: dict[str, Callable[[list[Any], _Arguments], None]] = {
     "assert_op": _listed_assertion,
     "call_py_func": _printed_python_call,
     "nn.pad": _padding_operand,
+    "grad.take_backward": lambda _, keywords: keywords.pop("mode", None),
 }
 
 # Each of these fills in the arguments that follow from others, or makes another call instead.

@@ -152,7 +152,7 @@ _ROWS = [
     ("gather_elements", "gather_elements", "data, indices, axis: int=0"),
     ("gather_nd", "gather_nd", "data, indices, batch_dims: int=0"),
     ("index_tensor", "index_tensor", "data, indices"),
-    ("same", "index_put", "data, indices, values, accumulate: bool=False"),
+    ("scatter", "index_put", "data, indices, values, accumulate: bool=False"),
     ("scatter", "scatter_elements",
      "data, indices, updates, axis: int=0, reduction: str='update'"),
     ("scatter", "scatter_nd", "data, indices, updates, reduction: str='update'"),

@@ -36,11 +36,7 @@ def _allocate(call: Operands) -> rx.Type:
     if type(dtype) is not rx.DTypeValue:
         raise UnknownError
     result = sizes.shaped_by(call.arg(place), shape, dtype.dtype)
-    if call.call.op == "vm.alloc_tensor":
-        result = like(result, shape.shape, shape.ndim)
-    index = ops.int_value(types.scalar_of(call.arg(place + 2)))
-    is_listed = index is not None and 0 <= index < len(call.devices)
-    return result.replace(device=call.devices[known(index)]) if is_listed else result
+    return like(result, shape.shape, shape.ndim) if call.call.op == "vm.alloc_tensor" else result
 
 
 @rule("view")

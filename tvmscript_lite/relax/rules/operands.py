@@ -69,11 +69,10 @@ def constant(size: ir.Expr) -> int | None:
 class Operands:
     """A call, with the types of its operands. `self[name]` is an attribute."""
 
-    def __init__(self, call: rx.Call, found: list[rx.Type | None], devices: Sequence[str]) -> None:
+    def __init__(self, call: rx.Call, found: list[rx.Type | None]) -> None:
         self.call = call
         self.family = OPERATORS[call.op].family
         self.found = found
-        self.devices = devices
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.call.attrs:
