@@ -130,12 +130,9 @@ def test_a_fence_around_a_definition_holds_unless_told_otherwise():
     assert tvms.format_source(text, format_fenced=True) == f"# fmt: off\n{tidy}# fmt: on\n{tidy}"
 
 
-def test_relax_members_keep_their_text():
-    text = "@I.ir_module\nclass M:\n  @R.function\n  def f( x ):\n    return  x\n"
-    assert (
-        tvms.format_source(text)
-        == "@I.ir_module\nclass M:\n    @R.function\n    def f( x ):\n      return  x\n"
-    )
+def test_a_relax_member_that_is_no_script_keeps_its_text():
+    head, body = "@I.ir_module\nclass M:\n", "@R.function\n{0}def f( x ):\n{0}  del  x\n"
+    assert tvms.format_source(f"{head}  {body.format('  ')}") == f"{head}    {body.format('    ')}"
 
 
 @pytest.mark.parametrize("name", ["softmax", "module"])

@@ -160,7 +160,7 @@ def _apply_rules(speller: Speller, root: tree.Definition, keep: Collection[str])
         RuleSet([rule for rule in table if rule.name not in keep], speller)
         for table in (RULES, MERGING_RULES)
     )
-    suppressed, extents = speller.comments.suppressed, speller.extents
+    suppressed, extents = {*speller.comments.suppressed, *speller.relax_starts}, speller.extents
 
     def is_suppressed(node: tree.Node) -> bool:
         return node.start in suppressed and isinstance(node, tree.Stmt)

@@ -61,7 +61,12 @@ class ScriptDefinition:
 
     @property
     def has_relax(self) -> bool:
-        return self.is_relax or any(each.is_relax for each in self.members)
+        return bool(self.relax_parts)
+
+    @property
+    def relax_parts(self) -> list["ScriptDefinition"]:
+        """This definition if it is in Relax, or else its members that are."""
+        return [each for each in (self, *self.members) if each.is_relax]
 
     @lazy_property
     def parsed(self) -> Parsed:

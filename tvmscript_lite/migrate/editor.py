@@ -73,6 +73,10 @@ class Editor(Generic[_Binding, _State]):
                 self._ir_nodes.setdefault((type(node), node.span.start, node.span.end), node)
         self.splicer = Splicer(self.source, RuleSet([*rules, _SUITE_SCOPE], self).apply)
         self.text, self.splice = self.splicer.text, self.splicer.splice
+        starts, root = {x.line.first for x in self.definition.relax_parts}, self.definition.syntax
+        for each in (root, *root.suite.body):
+            if each.start in starts:
+                self.splicer.replace(each, self.splicer.original(each))
 
     def run(self) -> str:
         """The definition's new text, from its first decorator to its last statement."""

@@ -195,6 +195,8 @@ def _edit(file: ScriptFile, job: _Job, target: Dialect, drop_size_hints: bool) -
     job.script = real[0] if real and not job.readings[0].case else None
     job.is_ill_formed = any([_check_script(each, target) for each in real])  # noqa: C419
     job.why_unread = job.why_unread or _carried_call(real)
+    if definition.has_relax:
+        job.why_unread = Diagnostic("its Relax is kept as it is", header_of(definition))
     state = State(drop_size_hints, job.is_ill_formed, may_make_lets=job.script is None)
     defaults = sorted({name for each in typed for name in each.defaults})
     task = Task(file, definition, scripts, target, job.prefix, defaults, is_exact)
