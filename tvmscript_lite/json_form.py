@@ -53,14 +53,16 @@ def from_json(document: str | Mapping[str, Any]) -> ir.Node:
     return nodes[-1]
 
 
-def _name_of(cls: type) -> str:
-    return _RELAX * cls.__module__.endswith(".relax") + cls.__name__
+def _name_of(cls: type[ir.Node]) -> str:
+    return _RELAX * cls.is_relax + cls.__name__
 
 
 def _class_named(name: str) -> type[ir.Node]:
     module = import_module("tvmscript_lite.ir.relax") if name.startswith(_RELAX) else ir
     cls = getattr(module, name.removeprefix(_RELAX), None)
-    if not (isinstance(cls, type) and "marks" in vars(cls) and _name_of(cls) == name):
+    if not (isinstance(cls, type) and "marks" in vars(cls)) or not (
+        issubclass(cls, ir.Node) and _name_of(cls) == name
+    ):
         raise ValueError(f"there is no node `{name}`")
     return cls
 

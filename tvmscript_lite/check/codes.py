@@ -22,6 +22,10 @@ ERRORS = {
     "redefined": "give the second one a name of its own",
     "scope": "define it further out",
     "undefined": "make it a parameter",
+    "shape": "compare the shapes of the operands",
+    "annotation": "correct the annotation, or remove it",
+    "impure": "move the call out of the dataflow block",
+    "kernel-arguments": "a kernel takes the call's arguments, and then a buffer for each output",
     "outer-loop-variable": "bind it to an axis",
     "inferred-region": "state the block's regions, or make a scalar a let: `x: T.let = ...`",
 }
@@ -57,6 +61,7 @@ LOSE_NOTHING = frozenset(
         *MISTAKES,
         *("version", "inexpressible", "redefined", "placement"),
         *("undefined", "outer-loop-variable", "inferred-region"),
+        *("shape", "annotation", "impure", "kernel-arguments"),
     ]
 )
 _GROUPS = {"all": CODES, "errors": tuple(ERRORS), "mistakes": DEFAULT.intersection(MISTAKES)}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tvmscript_lite import ir
 from tvmscript_lite.check import codes
@@ -24,8 +24,9 @@ from tvmscript_lite.query.scopes import scope_errors
 from tvmscript_lite.recursion import with_recursion_limit
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
-from tvmscript_lite.syntax.outline import Line
 from tvmscript_lite.syntax.recovery import parse_leniently
+
+_F = TypeVar("_F", ir.PrimFunc, ir.RelaxFunction)
 
 _STAR_IMPORT = re.compile(r"\bimport\s*\*")
 _GIVES_ARGUMENTS = re.compile(r"for\b|def\s+\w+\(\s*[^\s)]")
@@ -70,20 +71,14 @@ def check_file(file: ScriptFile, enabled: Collection[str] = codes.DEFAULT) -> Re
     places = {(offset_of(each), each.code): each for each in reversed(findings)}
     findings = [*map(_completed, without_suppressed(file.outline, [*places.values()]))]
     findings.sort(key=lambda each: (offset_of(each), each.code))
-    relax = [_not_read(file, line) for line in file.relax_functions]
-    parts = [part for each in checks for part in each.coverage.values()] + [NOT_AT_ALL] * len(relax)
+    parts = [part for each in checks for part in each.coverage.values()]
     return Report(
         [each for each in findings if each.code in enabled],
-        unknowns + relax,
+        unknowns,
         Coverage.total(parts),
         sum(len(each.functions) for each in checks if each.is_tried),
-        [problem for each in checks for problem in each.total_losses()] + relax,
+        [problem for each in checks for problem in each.total_losses()],
     )
-
-
-def _not_read(file: ScriptFile, line: Line) -> Diagnostic:
-    where = Span(file.source, line.start, line.end)
-    return Diagnostic("it is a Relax function", where, code="unsupported")
 
 
 def _is_unknown(problem: Diagnostic, file: ScriptFile) -> bool:
@@ -119,7 +114,7 @@ class _Reading(NamedTuple):
 
 
 class _DefinitionCheck:
-    """Checks one function, module or macro. `functions` has the line of each TensorIR function."""
+    """Checks one function, module or macro. `functions` has the line of each function."""
 
     def __init__(self, file: ScriptFile, definition: ScriptDefinition, enabled: Collection[str]):
         self._file, self._definition, self._enabled = file, definition, enabled
@@ -139,12 +134,18 @@ class _DefinitionCheck:
         """For each function, how much of it the rules saw."""
         read = {
             function.name
-            for function in _functions(*self._scripts)
+            for function in _functions(ir.PrimFunc, *self._scripts)
             if any(type(each) is not ir.Hole for each in ir.statements(function.body))
+        }
+        read |= {
+            each.name for each in _functions(ir.RelaxFunction, *self._scripts) if not _is_lost(each)
         }
         lost = [self._owner(p) for p in self.problems if p.code not in codes.LOSE_NOTHING]
         if any(each.code == "placement" for each in self.problems):  # Some are read all the same.
-            lost += [f.name for f in _functions(*self._scripts) if any(ir.find(f, ir.Hole))]
+            lost += [
+                f.name for f in _functions(ir.PrimFunc, *self._scripts) if any(ir.find(f, ir.Hole))
+            ]
+            lost += [f.name for f in _functions(ir.RelaxFunction, *self._scripts) if _has_hole(f)]
         return {
             name: NOT_AT_ALL if name not in read else IN_PART if {name, None} & {*lost} else WHOLE
             for name in self.functions
@@ -207,7 +208,13 @@ class _DefinitionCheck:
     def _context(self, version: Dialect) -> ReadContext:
         file = self._file
         versions = file.dialects if file.is_stated else generation(file.dialects)
-        return strict_context(version, versions, [])
+        problems: list[Diagnostic] = []
+        context = strict_context(version, versions, problems)
+        if self._definition.has_relax:
+            from tvmscript_lite.check.relax.spellings import SpellingFinder
+
+            context.listeners = [*context.listeners, SpellingFinder(version, versions, problems)]
+        return context
 
     def _read(self, node: tree.Definition, version: Dialect) -> _Reading:
         context = self._context(version)
@@ -222,13 +229,18 @@ class _DefinitionCheck:
         """The problems met while reading, and those that the rules find in what was read."""
         script, problems, line = reading.script, [*reading.problems], self._definition.line
         is_whole = not self._syntax_errors and not reading.errors
-        for function in _functions(script):
+        for function in _functions(ir.PrimFunc, script):
             decorators = [*line.decorators, *self.functions.get(function.name, line).decorators]
             if not any(UNCHECKED.search(each.code) for each in decorators):
                 # A statement that was lost may have been the definition.
                 found = scope_errors(function, self._captured(function))
                 problems += [each for each in found if is_whole or each.code != "undefined"]
             problems += [*uninferable_regions(function), *mistakes(function, wanted)]
+        for each in _functions(ir.RelaxFunction, script):
+            from tvmscript_lite.check.relax.rules import problems_of
+
+            found = [*problems_of(each, script if isinstance(script, ir.IRModule) else {})]
+            problems += [each for each in found if is_whole or each.code != "undefined"]
         if script is not None and is_whole and self._file.is_stated:
             problems += _inexpressible(script)
         header = Span(self._file.source, line.start, line.end)
@@ -245,11 +257,21 @@ class _DefinitionCheck:
         return [x for x in symbols if x.span and not own.start <= x.span.start < own.end]
 
 
-def _functions(*scripts: ir.Script | None) -> Iterator[ir.PrimFunc]:
+def _functions(kind: type[_F], *scripts: ir.Script | None) -> Iterator[_F]:
     for script in scripts:
         for function in script.values() if isinstance(script, ir.IRModule) else [script]:
-            if type(function) is ir.PrimFunc:
+            if isinstance(function, kind):
                 yield function
+
+
+def _is_lost(function: ir.RelaxFunction) -> bool:
+    return not function.body.statements and _has_hole(function)
+
+
+def _has_hole(function: ir.RelaxFunction) -> bool:
+    from tvmscript_lite.ir import relax as rx
+
+    return any(ir.find(function, rx.Hole))
 
 
 def _inexpressible(script: ir.Script) -> Sequence[Diagnostic]:

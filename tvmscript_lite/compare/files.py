@@ -1,6 +1,7 @@
 """Pairs the definitions of two files, and compares each pair in the best way that it allows."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -80,14 +81,7 @@ def _as_text(file: ScriptFile, line: Line, name: str) -> ScriptDefinition:
 
 
 def subjects(file: ScriptFile) -> list[Subject]:
-    """A file's scripts, and the Relax functions that stand outside any module."""
-    spans = [each.span for each in file.definitions]
-    lone = [
-        _as_text(file, line, defined[1])
-        for line in file.relax_functions
-        if (defined := line.defines()) and not any(s.start <= line.start < s.end for s in spans)
-    ]
-    return [Subject(file, d) for d in sorted([*file.scripts, *lone], key=lambda d: d.line.start)]
+    return [Subject(file, each) for each in file.scripts]
 
 
 @with_recursion_limit
@@ -196,14 +190,17 @@ class _Comparer:
         return self.result.count(WHOLE)
 
     def _modules(self, a: Subject, old: ir.IRModule, b: Subject, new: ir.IRModule) -> None:
-        """The IR holds a Relax function as tokens, which say less than its syntax does."""
+        """A member that is kept as text is compared by its syntax, which says more than tokens."""
         pairs = [(x, y) for x, y in _paired(a.members(), b.members()) if x and y]
-        texts = [(x, y) for x, y in pairs if x.definition.kind == y.definition.kind == "macro"]
+        kept = [x for each in (old, new) for x in each.values() if type(x) is ir.OpaqueFunction]
+        texts = [(x, y) for x, y in pairs if y.definition.name in {each.name for each in kept}]
         old, new = [_without(each, {y.definition.name for _, y in texts}) for each in (old, new)]
         self.result.add(self._differences(old, new), b)
         self.result.count(WHOLE, len({*old, *new}))
         for x, y in texts:
-            self.compare(x, y)
+            reasons = [each.reason for each in kept if each.name == y.definition.name]
+            cause = Diagnostic(max(reasons) or "it has no IR of its own", y.header)
+            self._by_syntax(x, y, cause, has_ir=False)
 
     def _by_members(self, a: Subject, b: Subject) -> None:
         from tvmscript_lite.compare.syntax import compare_syntax
@@ -213,7 +210,7 @@ class _Comparer:
         for x, y in _paired(a.members(), b.members()):
             self.compare(x, y)
 
-    def _by_syntax(self, a: Subject, b: Subject, cause: Diagnostic) -> None:
+    def _by_syntax(self, a: Subject, b: Subject, cause: Diagnostic, has_ir: bool = True) -> None:
         """Compare the syntax and the host's statements, then the script as IR if it has any."""
         from tvmscript_lite.compare.symbols import Symbolic, require_readable
         from tvmscript_lite.compare.syntax import compare_syntax
@@ -221,7 +218,7 @@ class _Comparer:
         syntax = compare_syntax(a[:2], b[:2], self._options.ignore_attrs)
         own = syntax.found
         try:
-            if {a.definition.kind, b.definition.kind} != {"function"}:
+            if not has_ir or {a.definition.kind, b.definition.kind} != {"function"}:
                 raise ScriptError(cause)
             if own or syntax.uses_neighbours:
                 symbolic = Symbolic(a[:2], b[:2], syntax.renamed)
@@ -240,13 +237,16 @@ class _Comparer:
 def _read(subject: Subject) -> ir.Script:
     """The IR, if it holds for every caller."""
     file = subject.file.with_values({})
-    script = file.read(subject.definition)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*is kept as text")  # The comparison has its own note.
+        script = file.read(subject.definition)
     for name in file.host.defaults:
         raise error(f"`{name}` has only its default", subject.header, code="host")
     function = (
         script[subject.member] if subject.member and isinstance(script, ir.IRModule) else script
     )
-    assert isinstance(function, ir.PrimFunc | ir.IRModule)
+    if isinstance(function, ir.OpaqueFunction):
+        raise error(function.reason, subject.header, code="unsupported")
     return function
 
 

@@ -82,7 +82,7 @@ class Trait(Enum):
     PRIM_EXPRESSIONS = 26, NEWEST, "a size is a value of Relax, and `x = n * 2` binds a variable"
     PRIM_TYPE_VALUES = OLDEST, 25, "`R.Prim(value=...)`"
     STRING_TYPE = 27, NEWEST, "`I.StringType()`"
-    UNBOUND_VALUES = OLDEST, 11, "any value of Relax may stand as a statement"
+    EARLY_RELAX = OLDEST, 11, "the forms of 2022, such as `Tensor(...)` and `R.match_shape`"
     TRAILING_SIZES = OLDEST, 25, "`tir_vars`, which a kernel takes after its outputs"
     PREFIXED_TYPE_KEYS = 21, NEWEST, "`ir.DictAttrs`, formerly `DictAttrs`"
 

@@ -90,6 +90,7 @@ class _Subject(NamedTuple):
 
 _NOUNS: dict[type, str] = {
     ir.PrimFunc: "function",
+    ir.RelaxFunction: "function",
     ir.IRModule: "module",
     ir.OpaqueFunction: "function",
     ir.For: "loop",
@@ -104,9 +105,13 @@ _NOUNS: dict[type, str] = {
     ir.Evaluate: "statement",
     ir.Var: "variable",
 }
+_RELAX_NOUNS = {"var": "variable", "dataflow": "dataflow block", "if": "branch"}
 _FIELD_WORDS = {
     "attrs": "attributes",
+    "declared": "type",
     "elem_offset": "offset",
+    "global_infos": "global infos",
+    "is_pure": "purity",
     "min": "start",
     "params": "parameters",
     "predicate": "`T.where`",
@@ -195,7 +200,7 @@ class _Comparison(Unwrapper[ir.Stmt]):
 
     def _fields(self, a: ir.Node, b: ir.Node, subject: _Subject) -> None:
         """Within an expression the subject keeps its name, and a change is shown as a whole."""
-        is_part = isinstance(a, ir.Expr | ir.Range | ir.Region) and not isinstance(a, ir.Symbol)
+        is_part = _is_part(a)
         marks = a.marks
         if is_part and not all(self._same_data(getattr(a, f), getattr(b, f)) for f in marks.data):
             self._report(subject, a, b)
@@ -223,6 +228,9 @@ class _Comparison(Unwrapper[ir.Stmt]):
                     self._report(inner, x, y)
             else:
                 self._value(x, y, inner)
+        if self._found[reported:] and a.is_relax and _is_relax_type(a):
+            del self._found[reported:]
+            self._report(subject, a, b)
         return None
 
     def _statements(self, body: ir.Stmt | None) -> list[ir.Stmt]:
@@ -243,7 +251,7 @@ class _Comparison(Unwrapper[ir.Stmt]):
         self._aligned(a, b, subject)
 
     def _tuple(self, a: tuple[Any, ...], b: tuple[Any, ...], subject: _Subject) -> None:
-        if len(a) == len(b):
+        if len(a) == len(b) and not (a and _is_relax_statement(a[0])):
             for x, y in zip(a, b, strict=True):
                 self._value(x, y, subject)
         elif all(isinstance(x, ir.Node) and not isinstance(x, ir.Expr) for x in a + b):
@@ -296,9 +304,30 @@ class _Comparison(Unwrapper[ir.Stmt]):
         return trial._agreed - len(trial._found)
 
 
+def _is_part(node: ir.Node) -> bool:
+    """Whether a node is an expression or a type, and no symbol."""
+    if node.is_relax and not isinstance(node, ir.Symbol):
+        from tvmscript_lite.ir import relax as rx
+
+        return not isinstance(node, rx.Binding | rx.Dataflow | rx.Body | rx.If)
+    return isinstance(node, ir.Expr | ir.Range | ir.Region) and not isinstance(node, ir.Symbol)
+
+
+def _is_relax_type(node: ir.Node) -> bool:
+    from tvmscript_lite.ir import relax as rx
+
+    return isinstance(node, rx.Type)
+
+
+def _is_relax_statement(value: object) -> bool:
+    if not isinstance(value, ir.Node) or isinstance(value, ir.Symbol):
+        return False
+    return value.is_relax and not _is_part(value)
+
+
 def _order(node: ir.Node, is_part: bool) -> list[str]:
     """The compared fields, with a block's regions after the body that they may come from."""
-    names = [*(() if is_part else node.marks.data), *node.marks.children]
+    names = [*(() if is_part else node.marks.data), *node.marks.compared]
     return sorted(names, key=lambda name: name in _REGIONS)
 
 
@@ -357,6 +386,8 @@ class _Keys:
 
     def skeleton(self, node: ir.Node) -> Hashable:
         """The label, and the statements and operators in a node or in a buffer's first access."""
+        if node.is_relax:
+            return self.label(node), ir.structural_hash(node)
         defined = node.buffer if type(node) is ir.Allocate else node
         shown = self._accesses().get(defined, node)
         parts = [
@@ -368,6 +399,9 @@ class _Keys:
 
     def label(self, node: ir.Node) -> tuple[object, ...]:
         """A node's class, and the buffer that it is, names or first stores to."""
+        if node.is_relax:
+            value = getattr(node, "value", node)
+            return type(node), type(value), getattr(value, "op", "")
         owner = node if hasattr(node, "buffer") else next(ir.find(node, ir.Store), node)
         buffer = getattr(owner, "buffer", owner)
         if buffer in self._forward or buffer in self._backward:
@@ -388,6 +422,7 @@ def _first_accesses(roots: tuple[ir.Node, ...]) -> dict[Any, ir.Store]:
 
 def _noun(node: ir.Node) -> str:
     noun = _NOUNS.get(type(node), type(node).__name__.lower())
+    noun = _RELAX_NOUNS.get(noun, noun) if node.is_relax else noun
     named = getattr(node, "var", None) or getattr(node, "buffer", node)
     name = getattr(named, "name", "")
     return f"{noun} {'to ' if type(node) is ir.Store else ''}`{name}`" if name else noun
@@ -400,7 +435,8 @@ def _shown(value: Any) -> str:
 def _text(value: Any) -> str:
     if value is None:
         return "none"
-    if isinstance(value, ir.Stmt | ir.Axis | ir.Match | ir.Definition | ir.OpaqueFunction):
+    named = ir.Stmt | ir.Axis | ir.Match | ir.Definition | ir.OpaqueFunction
+    if isinstance(value, named) or _is_relax_statement(value):
         return _noun(value)
     if isinstance(value, ir.DType):
         return f"`{repr(value) if value.kind == 'handle' else value.name}`"

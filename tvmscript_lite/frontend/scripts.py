@@ -174,16 +174,6 @@ class ScriptFile:
     def scripts(self) -> list[ScriptDefinition]:
         return [definition for definition in self.definitions if definition.kind != "macro"]
 
-    @property
-    def relax_functions(self) -> list[Line]:
-        """The lines that open Relax functions, which are carried as text."""
-        return [
-            line
-            for line in self.outline.decorated
-            for match in filter(None, [_DECORATOR.match(each.code) for each in line.decorators])
-            if match[1].endswith("function") and self.resolve(match[1], line) == "R.function"
-        ]
-
     # ---- Finding
 
     def resolve(self, dotted: str, line: Line) -> str:

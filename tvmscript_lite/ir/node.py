@@ -67,6 +67,7 @@ class Node:
     """An immutable part of a script. `==` is identity; `structural_equal` compares contents."""
 
     marks: ClassVar[Marks]
+    is_relax: ClassVar[bool] = False  # It tells the parts of Relax without importing them.
 
     span: Span | None = field(default=None, kw_only=True, metadata={"mark": "ignored"})
 

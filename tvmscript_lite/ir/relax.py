@@ -15,10 +15,16 @@ from tvmscript_lite.ir.node import Node, binder, child, data, derived, ignored, 
 
 Sizes: TypeAlias = tuple[tir.Expr, ...]
 
+
+class RelaxNode(Node):
+    __slots__ = ()
+    is_relax = True
+
+
 # ---- Types
 
 
-class Type(Node):
+class Type(RelaxNode):
     """What a value is known to be. Where None stands for a type, we could not work it out."""
 
     __slots__ = ()
@@ -87,7 +93,7 @@ VOID = TupleType()
 # ---- Leaves
 
 
-class Expr(Node):
+class Expr(RelaxNode):
     """A value of Relax."""
 
     __slots__ = ()
@@ -160,6 +166,11 @@ class ExternFunc(Expr):
 
 
 @node
+class Hole(Expr):
+    """A value that could not be read. Only `check` sees one."""
+
+
+@node
 class Tuple(Expr):
     fields: tuple[Expr, ...] = child(default=())
 
@@ -213,7 +224,7 @@ class If(Expr):
 
 
 @node
-class Binding(Node):
+class Binding(RelaxNode):
     """`var = value`. Without `is_annotated`, TVM is left to infer the type that we print."""
 
     value: Expr | RelaxFunction = child()
@@ -222,7 +233,7 @@ class Binding(Node):
 
 
 @node
-class Dataflow(Node):
+class Dataflow(RelaxNode):
     """Bindings without side effects. Only the `outputs` are visible after them."""
 
     bindings: tuple[Binding, ...] = child()
@@ -230,7 +241,7 @@ class Dataflow(Node):
 
 
 @node
-class Body(Node):
+class Body(RelaxNode):
     """The statements of a function or a branch, and its result, which is a leaf or a tuple."""
 
     statements: tuple[Binding | Dataflow, ...] = child()
@@ -244,7 +255,7 @@ class Body(Node):
 
 
 @node
-class GlobalInfo(Node):
+class GlobalInfo(RelaxNode):
     """An entry of `I.module_global_infos`, as the call that makes it, such as `I.vdevice`."""
 
     maker: str = data()

@@ -57,6 +57,10 @@ def describe(node: ir.Node) -> str:
 @with_recursion_limit
 def expression_text(value: ir.Value) -> str:
     """An expression or an attribute value on its own, with each symbol under its own name."""
+    if any(each.is_relax for each in ir.walk(value)):
+        from tvmscript_lite.printer.relax.expressions import summary
+
+        return summary(value)
     names = {each: each.name or "_" for each in ir.find(value, ir.Symbol)}
 
     def text_in(dialect: Dialect) -> str:

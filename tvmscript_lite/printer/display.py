@@ -48,8 +48,4 @@ def _summary(node: ir.Node) -> str:
             return node.buffer.name
         case ir.Stmt():
             return ""
-    if type(node).__module__.endswith(".relax"):
-        from tvmscript_lite.printer.relax.expressions import summary
-
-        return summary(node)
     return expression_text(node)

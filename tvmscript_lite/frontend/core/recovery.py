@@ -18,6 +18,7 @@ from tvmscript_lite.syntax import tree
 _N = TypeVar("_N", bound=tree.Node)
 _R = TypeVar("_R")
 
+SCOPE_HINT = "a name lasts to the end of the loop, branch or block that defines it"
 _WORD = r"(?<![\w.])[^\W\d]\w*"
 _BOUND_BY_TEXT = r"(?m)^(?:def|class)\s+(\w+)|^([\w\s,()*]+?)\s*(?::[^=\n]*)?=(?!=)"
 _FOREIGN = r"(import|from|global|nonlocal|raise|del)\b"  # Python that scripts lack.
@@ -54,6 +55,7 @@ class Recovery(Listener):
         problems: list[Diagnostic],
     ) -> None:
         self.holes = holes
+        self.scope_hint: Callable[[str], str] = lambda name: SCOPE_HINT
         self.parameters: Collection[str] = ()
         self._evaluator, self._scope = evaluator, evaluator.scope
         self._read_statement = read_statement
@@ -112,8 +114,8 @@ class Recovery(Listener):
             return error(f"`{name}` cannot be known", problem.span, code="host")
         if not has_ended:
             return failure
-        hint = "a name lasts to the end of the loop, branch or block that defines it"
-        return error(f"`{name}` is used outside its scope", problem.span, hint=hint, code="scope")
+        message = f"`{name}` is used outside its scope"
+        return error(message, problem.span, hint=self.scope_hint(name), code="scope")
 
     def _record(self, failure: ScriptError) -> None:
         for problem in failure.diagnostics:

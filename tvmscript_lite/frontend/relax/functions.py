@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError, error, misspelt
 from tvmscript_lite.frontend.core.language import ReadContext
-from tvmscript_lite.frontend.core.recovery import Recovery
+from tvmscript_lite.frontend.core.recovery import SCOPE_HINT, Recovery
 from tvmscript_lite.frontend.core.scope import Namespace, Scope
 from tvmscript_lite.frontend.core.values import ScriptValue, as_text
 from tvmscript_lite.frontend.relax.language import Relax
@@ -56,6 +56,7 @@ class RelaxReader:
         if problems is not None:
             holes = RelaxHoles(self._statements)
             recovery = Recovery(evaluator, holes, self._statements.statement, problems)
+            recovery.scope_hint = lambda name: evaluator.remedy(name) or SCOPE_HINT
         header = Span(evaluator.source, node.keyword, node.suite.start)
         try:
             return self._function(node, header)
@@ -63,7 +64,7 @@ class RelaxReader:
             if recovery is None:
                 raise failure.at(header) from None
             recovery.give_up(failure.at(header))
-            return ir.RelaxFunction(node.name, (), ir.NO_ATTRS, rx.Body((), rx.MetadataRef("", 0)))
+            return ir.RelaxFunction(node.name, (), ir.NO_ATTRS, rx.Body((), rx.Hole()))
 
     def declared_type(self, node: tree.FunctionDef) -> rx.CallableType:
         """The type that the signature alone gives, which is all that earlier functions see."""

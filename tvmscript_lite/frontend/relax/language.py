@@ -151,7 +151,7 @@ class Relax(TensorIR):
             hint = "call an operator, such as `R.equal`, `R.matmul` or `R.logical_and`"
             raise error(f"`{symbol}` does not apply to tensors", hint=hint, code="type")
         for each in a, b:
-            if not isinstance(each, rx.Expr):
+            if not isinstance(each, rx.Expr | ir.Expr):
                 raise expected("a tensor", each, "make one with `R.const`")
         return self.operator(INFIX_OPERATORS[symbol], a, b)
 

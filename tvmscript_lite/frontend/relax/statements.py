@@ -45,8 +45,10 @@ class StatementReader:
         self._language, self._evaluator, self._signature = language, language.evaluator, signature
         self._read_nested = read_nested
         self._scalars: dict[ScriptValue, rx.Var] = {}  # Each by the size that stands for it.
+        self._remedies: dict[str, str] = {}  # For names that are used where they are unknown.
         language.statements = {"R.func_attr": self._func_attr, "R.output": self._output}
         self._evaluator.expand_macro = self._macro
+        self._evaluator.remedy = lambda name: self._remedies.get(name, "")
 
     def read(self, statements: Sequence[tree.Stmt]) -> None:
         if recovery := self._evaluator.recovery:
@@ -167,7 +169,7 @@ class StatementReader:
         if known and not types.is_void(known) and type(value) is not rx.MatchCast:
             message = "this value must be bound to a name, since its type is not `R.Tuple()`"
             problem = Diagnostic(message, span, "write `_ = ...`", "type")
-            self._language.builder.tolerate(problem, Trait.UNBOUND_VALUES)
+            self._language.builder.tolerate(problem, Trait.EARLY_RELAX)
 
     def _func_attr(self, attrs: ScriptValue) -> None:
         for key, value in self._language.builder.annotations(attrs).items():
@@ -184,6 +186,8 @@ class StatementReader:
         self.builder.open_dataflow()
         depth = scope.enter()
         self.read(node.suite.body)
+        for each in self.builder.drafts[-1].flow or ():
+            self._remedies[each.var.name] = "add it to its dataflow block's `R.output(...)`"
         outputs = self.builder.close_dataflow(evaluator.span(node), self.result)
         spans = [scope.definition(var.name) for var in outputs]
         scope.leave(depth)
@@ -259,7 +263,7 @@ class RelaxHoles:
     def placeholder(self, name: str) -> rx.Var:
         self._placeholders.add(var := rx.Var(name))
         if self._drafts[-1].outputs is None:  # So that it may be an output, or a branch's result.
-            self._statements.builder.append(rx.Binding(rx.MetadataRef("", 0), var))
+            self._statements.builder.append(rx.Binding(rx.Hole(), var))
         return var
 
     def is_unknown(self, value: ScriptValue) -> bool:
@@ -270,7 +274,7 @@ class RelaxHoles:
     def leave_hole(self, text: str) -> None:
         draft = self._drafts[-1]
         if re.match(r"return\b", text):
-            self._statements.result = rx.MetadataRef("", 0)
+            self._statements.result = rx.Hole()
         elif re.match(r"\w+\.output\b", text) and draft.flow is not None:
             draft.outputs = [each.var for each in draft.flow]
 

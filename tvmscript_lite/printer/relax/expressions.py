@@ -24,12 +24,15 @@ class RelaxPrinter:
     """
 
     def __init__(self, out: Output, dialect: Dialect) -> None:
-        self.out, self.dialect, self.has = out, dialect, dialect.has
+        self.out, self.dialect = out, dialect
         self.tir = ExpressionPrinter(out, dialect)
         self.is_quoted: Callable[[ir.Expr], bool] = lambda size: False
         self.module_alias: Callable[[], str] = lambda: "cls"
         self.is_own_version = False
         self.scalars: dict[ir.Expr, rx.Var] = {}
+
+    def has(self, trait: Trait) -> bool:
+        return self.dialect.has(trait)
 
     # ---- Sizes
 
@@ -206,20 +209,19 @@ class RelaxPrinter:
         return self.value(ir.Attrs.of({spell(key, attrs.span): attrs[key] for key in attrs}))
 
 
-def summary(node: ir.Node) -> str:
+def summary(value: ir.Value) -> str:
     """A type or a value on its own, for a message or a `repr`, with each symbol's own name."""
+    match value:
+        case rx.Binding(_, var):
+            return var.name
+        case rx.If() | rx.Body() | rx.Dataflow() | rx.Hole():
+            return "..."
     printer = RelaxPrinter(Output(ir.NO_ATTRS, rx.Body), NEWEST)
-    printer.out.names.update({each: each.name or "_" for each in ir.find(node, ir.Symbol)})
-    match node:
-        case rx.Var(name, rx.Type() as known):
-            return f"{name}: {summary(known)}"
-        case rx.PrimType(dtype):
-            return printer.type_text(rx.PrimType(dtype))
-        case rx.Binding():
-            return node.var.name
-        case rx.If() | rx.Body() | rx.Dataflow():
-            return ""
-    return printer.value(node)
+    printer.out.names.update({each: each.name or "_" for each in ir.find(value, ir.Symbol)})
+    with suppress(ScriptError):
+        return printer.value(value)
+    printer.dialect = dialect(f"0.{Trait.TRAILING_SIZES.versions[-1]}")  # It holds a retired form.
+    return printer.value(value)
 
 
 def _applied(name: str, items: Sequence[str]) -> str:

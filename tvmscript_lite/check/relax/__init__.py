@@ -1,0 +1,1 @@
+"""The rules of `check` for Relax functions."""
