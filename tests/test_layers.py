@@ -31,6 +31,7 @@ METHOD_IMPORTS = {
     ("ir/node.py", "Node._repr_mimebundle_", "printer.display.notebook_forms"),
     ("ir/function.py", "Definition.script", "printer.script"),
     ("ir/function.py", "PrimFunc.specialize", "specialization.specialize"),
+    ("ir/function.py", "RelaxFunction.specialize", "specialization.specialize"),
     ("ir/function.py", "IRModule.specialize", "specialization.specialize"),
     ("ir/function.py", "Definition.__reduce__", "ir.flat.reduced"),
 }

@@ -10,9 +10,17 @@ typedef struct { const char *what; int64_t index, extent; } tvms_fault;
 #endif
 
 #ifdef __cplusplus
-extern "C"
+extern "C" {
 #endif
+
+/* A: float32[m, k]
+   B: float32[k, n]
+   C: float32[m, n] */
 int matmul(const float *A, const float *B, float *C, int64_t m,
         int64_t k, int64_t n, tvms_fault *fault);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

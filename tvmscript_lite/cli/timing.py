@@ -1,6 +1,7 @@
 """The time that a kernel takes, for `tvms run --time`."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 from tvmscript_lite import ir
@@ -11,20 +12,29 @@ from tvmscript_lite.runtime.sample import duplicate
 _SECONDS, _MOST_RUNS = 0.3, 1000  # How long a kernel is repeated for.
 
 
-def timed(kernel: Kernel, start: list[Any], sizes: dict[ir.Var, int] | None) -> dict[str, Any]:
-    arguments, times = [duplicate(each) for each in start], list[float]()
-    params, written = kernel.signature.params, kernel.written
-    began = time.perf_counter()
+def best_time(prepared: Callable[[], list[Any]], function: Callable[..., Any]) -> dict[str, Any]:
+    """The shortest of some calls, each on arguments that `prepared` gives anew."""
+    times, began = list[float](), time.perf_counter()
     while len(times) < 3 or (time.perf_counter() - began < _SECONDS and len(times) < _MOST_RUNS):
-        for param, array, original in zip(params, arguments, start, strict=True):
-            if param in written:  # A kernel that works in place must see the same input each time.
-                array[...] = original
+        arguments = prepared()
         before = time.perf_counter()
-        kernel(*arguments)
+        function(*arguments)
         times.append(time.perf_counter() - before)
+    return {"seconds": min(times), "runs": len(times)}
+
+
+def timed(kernel: Kernel, start: list[Any], sizes: dict[ir.Var, int] | None) -> dict[str, Any]:
+    arguments = [duplicate(each) for each in start]
+
+    def restored() -> list[Any]:
+        for param, array, original in zip(kernel.signature.params, arguments, start, strict=True):
+            if param in kernel.written:  # Working in place, it must see the same input each time.
+                array[...] = original
+        return arguments
+
+    timing = best_time(restored, kernel)
     count = None if sizes is None else _flops(kernel.entry, sizes)
-    rate = count / min(times) / 1e9 if count else None
-    return {"seconds": min(times), "runs": len(times), "gflops": rate}
+    return timing | {"gflops": count / timing["seconds"] / 1e9 if count else None}
 
 
 def _flops(func: ir.PrimFunc, sizes: dict[ir.Var, int]) -> float | None:

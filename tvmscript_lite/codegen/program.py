@@ -1,7 +1,7 @@
 """A whole C file: a script's entry function, those that it calls, and their helpers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tvmscript_lite import ir
@@ -17,6 +17,7 @@ from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.intrinsics import LIBM
 from tvmscript_lite.optimize import optimize_loops
+from tvmscript_lite.printer import describe
 from tvmscript_lite.query.accesses import AccessInfo
 from tvmscript_lite.query.functions import (
     is_noalias,
@@ -71,6 +72,23 @@ def generate_c(
     that. `prefix` starts each function's name. With `positions`, the text of a fault has its line
     and column in the script, and not a number. `hosted` is for `build`; see `codegen.host`.
     """
+    unit = lower_entry(script, func, checked=checked, optimize=optimize, disjoint=disjoint)
+    return link([unit], prefix=prefix, positions=positions, hosted=hosted)[0]
+
+
+class Unit(NamedTuple):
+    """An entry function and those that it calls, lowered. `apart` says whose arguments are."""
+
+    entry: str
+    functions: dict[str, ir.PrimFunc]
+    apart: dict[str, bool]
+
+
+@with_recursion_limit
+def lower_entry(
+    script: ir.Script, func: str | None, *, checked: bool, optimize: bool, disjoint: bool | None
+) -> Unit:
+    """The first half of `generate_c`."""
     top, entry, module = select_entry(script, func)
     functions = reachable_functions(top, entry, module)
     apart = {name: is_noalias(each) for name, each in functions.items()}
@@ -81,52 +99,72 @@ def generate_c(
     prepared = {name: prepare_for_c(each, apart[name]) for name, each in functions.items()}
     options = COptions(prepared, checked, optimize_loops if optimize else None)
     lowered = {name: lower_function(each, apart[name], options) for name, each in prepared.items()}
-    file = _File(lowered, prefix, positions, HostServices() if hosted else None)
-    for name in [*lowered][::-1]:
-        file.add(name, is_entry=name == top, is_disjoint=apart[name])
-    callee, function = file.callees[top], lowered[top]
-    written = frozenset(file.written[top])
-    source, header = file.source(), file.header(top)
-    return Program(
-        source, header, callee.name, function, written, callee.returns, file.faults, file.host
-    )
+    return Unit(top, lowered, apart)
+
+
+@with_recursion_limit
+def link(
+    units: Sequence[Unit], *, prefix: str = "", positions: bool = False, hosted: bool = False
+) -> list[Program]:
+    """One C file for several entries. Their programs share its `source` and its `header`."""
+    file = _File(positions, HostServices() if hosted else None)
+    names = CNames(set())
+
+    def callee(name: str, unit: Unit) -> Callee:
+        symbol = names.fresh(function_identifier(prefix + name))
+        file.symbols.add(symbol)
+        return Callee(symbol, return_type(unit.functions[name]))
+
+    entries = [callee(unit.entry, unit) for unit in units]
+    # Each entry has its own copy of what it calls, since that is lowered for its caller.
+    scopes = [
+        {name: entry if name == unit.entry else callee(name, unit) for name in unit.functions}
+        for unit, entry in zip(units, entries, strict=True)
+    ]
+    written = [file.add(unit, callees) for unit, callees in zip(units, scopes, strict=True)]
+    source, header = file.source(), file.header(units, entries)
+    return [
+        Program(
+            source, header, symbol, unit.functions[unit.entry], own, returns, file.faults, file.host
+        )
+        for unit, (symbol, returns), own in zip(units, entries, written, strict=True)
+    ]
 
 
 class _File:
-    def __init__(
-        self,
-        functions: Mapping[str, ir.PrimFunc],
-        prefix: str,
-        positions: bool,
-        host: HostServices | None,
-    ) -> None:
+    def __init__(self, positions: bool, host: HostServices | None) -> None:
         self._positions, self.host = positions, host
-        self._functions = functions
+        self._functions: list[ir.PrimFunc] = []
         self._helpers = Helpers()
         self._prototypes: dict[str, str] = {}
         self._definitions: list[str] = []
+        self._arguments: dict[str, list[str]] = {}
         self.faults: dict[bytes, Fault] = {}
-        self.written = {
-            name: {each for each in owners if type(each) is ir.Buffer}
-            for name, owners in written_memory(functions).items()
-        }
-        names = CNames(set())
-        self.callees = {
-            name: Callee(names.fresh(function_identifier(prefix + name)), return_type(func))
-            for name, func in functions.items()
-        }
+        self.symbols: set[str] = set()
 
-    def add(self, name: str, is_entry: bool, is_disjoint: bool) -> None:
-        func, callee = self._functions[name], self.callees[name]
-        names = CNames({each.name for each in self.callees.values()})
-        out = Writer(self._helpers, names, self.faults, self._positions)
-        body = Statements(func, out, self.callees, self.written[name], callee.returns, self.host)
+    def add(self, unit: Unit, callees: Mapping[str, Callee]) -> frozenset[ir.Buffer]:
+        """Write a unit's functions. The result has the buffers that its entry stores to."""
+        written = {
+            name: {each for each in owners if type(each) is ir.Buffer}
+            for name, owners in written_memory(unit.functions).items()
+        }
+        for name in [*unit.functions][::-1]:
+            self._define(unit, name, callees, written[name])
+        return frozenset(written[unit.entry])
+
+    def _define(
+        self, unit: Unit, name: str, callees: Mapping[str, Callee], written: set[ir.Buffer]
+    ) -> None:
+        func, callee = unit.functions[name], callees[name]
+        out = Writer(self._helpers, CNames(self.symbols), self.faults, self._positions)
+        body = Statements(func, out, callees, written, callee.returns, self.host)
         body.values.span = func.span
         declared: dict[str, str] = {}
         with out.capture() as lines:
             for param in (*func.params, *size_variables(func)):
                 try:
-                    declared[out.names.define(param)] = self._type_of(param, name, is_disjoint)
+                    type_ = _type_of(param, param in written, unit.apart[name])
+                    declared[out.names.define(param)] = type_
                 except ScriptError as failure:
                     raise failure.at(param.span or func.span) from None
                 if type(param) is ir.Var and param.dtype is ir.INT32:
@@ -142,15 +180,11 @@ class _File:
             lines.insert(0, "    " + " ".join(unused))
         if type(ir.statements(func.body)[-1]) is not ir.Return:
             lines.append("    return 0;")
-        start = f"{'' if is_entry else 'static '}int {callee.name}("
-        self._prototypes[name] = _wrapped(start, [t + each for each, t in declared.items()])
-        self._definitions.append("\n".join([f"{self._prototypes[name]} {{", *lines, "}"]))
-
-    def _type_of(self, param: ir.Var | ir.Buffer, function: str, is_disjoint: bool) -> str:
-        if isinstance(param, ir.Var):
-            return parameter_type(param.dtype) + " "
-        constant = "" if param in self.written[function] else "const "
-        return f"{constant}{storage_type(param.dtype)} *{'restrict ' if is_disjoint else ''}"
+        start = f"{'' if name == unit.entry else 'static '}int {callee.name}("
+        prototype = _wrapped(start, [t + each for each, t in declared.items()])
+        self._prototypes[callee.name], self._arguments[callee.name] = prototype, [*declared]
+        self._definitions.append("\n".join([f"{prototype} {{", *lines, "}"]))
+        self._functions.append(func)
 
     def source(self) -> str:
         parts = self._definitions
@@ -164,7 +198,7 @@ class _File:
             *(["#include <stdlib.h>"] if "tvms_allocate" in code else []),
         ]
         needs = {
-            NO_DOMINATOR_PASS: any(map(_stores_conditionally, self._functions.values())),
+            NO_DOMINATOR_PASS: any(map(_stores_conditionally, self._functions)),
             FAULT: True,
             HOST: bool(self.host and self.host.prints),
             PRINTF: "printf" in words_of(code),
@@ -172,12 +206,41 @@ class _File:
         declarations = [text for text, is_needed in needs.items() if is_needed]
         return "\n\n".join(["\n".join([_BANNER, *includes]), *declarations, code]) + "\n"
 
-    def header(self, name: str) -> str:
-        guard = f"TVMS_{self.callees[name].name.upper()}_H"
-        prototype = self._prototypes[name].replace("*restrict ", "*")
+    def header(self, units: Sequence[Unit], entries: Sequence[Callee]) -> str:
+        more = f"_AND_{len(entries) - 1}" if entries[1:] else ""
+        guard = f"TVMS_{entries[0].name.upper()}{more}_H"
         lines = [f"#ifndef {guard}", f"#define {guard}", *_BASIC_INCLUDES, "", FAULT, ""]
-        lines += ["#ifdef __cplusplus", 'extern "C"', "#endif", f"{prototype};", "", "#endif"]
-        return "\n".join(lines) + "\n"
+        lines += ["#ifdef __cplusplus", 'extern "C" {', "#endif", ""]
+        for unit, (symbol, _) in zip(units, entries, strict=True):
+            lines += _layouts(unit.functions[unit.entry], self._arguments[symbol])
+            lines += [self._prototypes[symbol].replace("*restrict ", "*") + ";", ""]
+        return "\n".join([*lines, "#ifdef __cplusplus", "}", "#endif", "", "#endif"]) + "\n"
+
+
+def _type_of(param: ir.Var | ir.Buffer, is_written: bool, is_disjoint: bool) -> str:
+    if isinstance(param, ir.Var):
+        return parameter_type(param.dtype) + " "
+    constant = "" if is_written else "const "
+    return f"{constant}{storage_type(param.dtype)} *{'restrict ' if is_disjoint else ''}"
+
+
+def _layouts(func: ir.PrimFunc, arguments: list[str]) -> list[str]:
+    """A comment with the dtype and the shape of each buffer, in the names that C has."""
+    symbols = *func.params, *size_variables(func)
+    names = dict(zip(symbols, arguments, strict=False))
+    renamed: dict[ir.Node, ir.Node] = {x: x.replace(name=name) for x, name in names.items()}
+
+    def listed(sizes: tuple[ir.Expr, ...]) -> str:
+        text = ", ".join([describe(each) for each in ir.rewrite(sizes, renamed.get)])
+        return re.sub(r"T\.u?int\d+\((-?\d+)\)", r"\1", text).replace("*/", "* /")
+
+    lines = [
+        f"{names[each]}: {each.dtype}[{listed(each.shape)}]"
+        + (f", strides ({listed(each.strides)})" if each.strides else "")
+        for each in func.params
+        if type(each) is ir.Buffer
+    ]
+    return ["/* " + "\n   ".join(lines) + " */"] if lines else []
 
 
 def _stores_conditionally(func: ir.PrimFunc) -> bool:

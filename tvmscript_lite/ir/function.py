@@ -83,6 +83,12 @@ class RelaxFunction(Definition):
     version: str | None = ignored(default=None)
     checked: bool = ignored(default=True)
 
+    def specialize(self, values: Mapping[Any, Any], *, simplify: bool = False) -> "RelaxFunction":
+        """This function with values for some parameters or sizes. See `tvms.specialize`."""
+        from tvmscript_lite.specialization import specialize
+
+        return specialize(self, values, simplify=simplify)
+
 
 @node
 class OpaqueFunction(Node):

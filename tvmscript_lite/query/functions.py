@@ -1,9 +1,10 @@
 """Questions about whole functions: which one of a module is meant, and what its signature says."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from tvmscript_lite import ir
-from tvmscript_lite.diagnostics import counted, did_you_mean, error
+from tvmscript_lite.diagnostics import ScriptError, counted, did_you_mean, error
 from tvmscript_lite.query.accesses import AccessInfo
 from tvmscript_lite.query.normalize import normalized
 from tvmscript_lite.query.normalize.dumps import with_sized_arguments
@@ -37,24 +38,61 @@ def select_name(module: ir.IRModule, name: str | None = None, among: Collection[
     choice where no name is given.
     """
     functions = prim_funcs(module)
-    candidates = [each for each in functions if name or not among or each in among]
-    if (name or "main") in candidates:
+    candidates = {k: each for k, each in functions.items() if name or not among or k in among}
+    return chosen_name(module, candidates, name, "TensorIR function")
+
+
+def chosen_name(
+    module: ir.IRModule, among: Mapping[str, ir.Function], name: str | None, noun: str
+) -> str:
+    """Of some functions of a module: the one named, `main`, the only public or the only one."""
+    if (name or "main") in among:
         return name or "main"
-    public = [each for each in candidates if functions[each].symbol] or candidates
+    names = [*among]
+    public = [each for each in names if getattr(among[each], "symbol", None)] or names
     if not name and len(public) == 1:
         return public[0]
-    listed = ", ".join(candidates[:_MOST_LISTED] + (["..."] if candidates[_MOST_LISTED:] else []))
-    if not functions:
-        message, hint = f"`{module.name}` has no TensorIR function", ""
+    listed = ", ".join(names[:_MOST_LISTED] + (["..."] if names[_MOST_LISTED:] else []))
+    if not names:
+        message, hint = f"`{module.name}` has no {noun}", ""
     elif name:
-        message = f"`{module.name}` has no TensorIR function `{name}`"
-        hint = did_you_mean(name, functions) or f"it has: {listed}"
+        message = f"`{module.name}` has no {noun} `{name}`"
+        hint = did_you_mean(name, names) or f"it has: {listed}"
     else:
-        message = (
-            f"`{module.name}` has {counted(len(candidates), 'function')} to choose from: {listed}"
-        )
+        message = f"`{module.name}` has {counted(len(names), 'function')} to choose from: {listed}"
         hint = "name one with `--func`, or `func=` in Python"
     raise error(message, module.span, hint=hint, code="name")
+
+
+def select_model(script: ir.Definition, name: str | None = None) -> str | None:
+    """The name of the Relax function that is meant, or None if a TensorIR function is.
+
+    Without a name, a kernel that `select_name` would choose comes first.
+    """
+    if not isinstance(script, ir.IRModule):
+        return script.name if isinstance(script, ir.RelaxFunction) else None
+    if name and isinstance(text := script.get(name), ir.OpaqueFunction) and text.reason:
+        raise error(f"`{name}` could not be read", text.span, hint=text.reason, code="unsupported")
+    if not (models := relax_functions(script)) or name in prim_funcs(script):
+        return None
+    if not name:
+        with suppress(ScriptError):
+            select_name(script)
+            return None
+    return chosen_name(script, script if name else models, name, "function")
+
+
+def public_models(script: ir.Definition, name: str | None = None) -> list[str]:
+    """The public Relax functions of a script, or all if none is. `name` narrows them to itself."""
+    if not isinstance(script, ir.IRModule):
+        return [script.name] if isinstance(script, ir.RelaxFunction) else []
+    models = {k: each for k, each in relax_functions(script).items() if name in (None, k)}
+    return [key for key, each in models.items() if each.symbol] or [*models]
+
+
+def relax_functions(module: ir.IRModule) -> dict[str, ir.RelaxFunction]:
+    """The Relax functions of a module, by name."""
+    return {name: each for name, each in module.items() if isinstance(each, ir.RelaxFunction)}
 
 
 def prim_funcs(module: ir.IRModule) -> dict[str, ir.PrimFunc]:

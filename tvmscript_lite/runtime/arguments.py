@@ -66,7 +66,9 @@ class Layout(NamedTuple):
     extents: tuple[Extent, ...]
 
 
-class _Constraint(NamedTuple):
+class Constraint(NamedTuple):
+    """A size as a signature states it, and as an argument has it."""
+
     stated: ir.Expr
     actual: int
     what: str
@@ -77,7 +79,7 @@ def validate(
 ) -> Layout:
     """`bare` holds the positions of the plain handles, which take an array of any shape."""
     values: dict[ir.Var, int] = {}
-    equations: list[_Constraint] = []
+    equations: list[Constraint] = []
     for position, (param, given) in enumerate(zip(func.params, args, strict=True)):
         if isinstance(param, ir.Var):
             values[param] = given
@@ -89,7 +91,7 @@ def validate(
                 given.reshape(-1).view(np.uint8) if param.dtype.name == "uint8" else given.ravel()
             )
         equations += _equations(param, given)
-    _solve(equations, values)
+    solve_constraints(equations, values)
     for var in size_variables(func):
         values.setdefault(var, 0)  # An offset, or the stride of a dimension of one element.
     extents = []
@@ -120,7 +122,7 @@ def _require_contiguous(param: ir.Buffer, array: Array) -> None:
         raise ValueError(f"`{param.name}` must be contiguous; see `numpy.ascontiguousarray`")
 
 
-def _equations(param: ir.Buffer, array: Array) -> list[_Constraint]:
+def _equations(param: ir.Buffer, array: Array) -> list[Constraint]:
     name = param.name
     if array.dtype != numpy_dtype(param.dtype):
         raise TypeError(f"`{name}` takes {param.dtype}, not {array.dtype}")
@@ -130,22 +132,25 @@ def _equations(param: ir.Buffer, array: Array) -> list[_Constraint]:
     if not param.strides:
         _require_contiguous(param, array)
     found = [
-        _Constraint(size, array.shape[i], f"dimension {i} of `{name}`")
+        Constraint(size, array.shape[i], f"dimension {i} of `{name}`")
         for i, size in enumerate(param.shape)
     ]
     for i, stride in enumerate(param.strides):
         if array.shape[i] > 1 and array.size:  # Any stride will do for one element.
             actual = array.strides[i] // array.itemsize
-            found.append(_Constraint(stride, actual, f"stride {i} of `{name}`"))
+            found.append(Constraint(stride, actual, f"stride {i} of `{name}`"))
     return found
 
 
 def solve_sizes(arrays: list[tuple[ir.Buffer, Array]], values: dict[ir.Var, int]) -> None:
     """Add to `values` what some of a function's arrays tell."""
-    _solve([each for param, array in arrays for each in _equations(param, array)], values)
+    solve_constraints(
+        [each for param, array in arrays for each in _equations(param, array)], values
+    )
 
 
-def _solve(equations: list[_Constraint], values: dict[ir.Var, int]) -> None:
+def solve_constraints(equations: list[Constraint], values: dict[ir.Var, int]) -> None:
+    """Check some sizes, and add to `values` the variables that they determine."""
     origins: dict[ir.Var, str] = {}
     while equations:
         left = [each for each in equations if not _settle(each, values, origins)]
@@ -157,7 +162,7 @@ def _solve(equations: list[_Constraint], values: dict[ir.Var, int]) -> None:
         equations = left
 
 
-def _settle(equation: _Constraint, values: dict[ir.Var, int], origins: dict[ir.Var, str]) -> bool:
+def _settle(equation: Constraint, values: dict[ir.Var, int], origins: dict[ir.Var, str]) -> bool:
     """Check an equation, or take the value of its one unknown. False if it has to wait."""
     stated, actual, what = equation
     variables = list(ir.find(stated, ir.Var))

@@ -15,7 +15,7 @@ from tvmscript_lite.runtime.signature import Kernel
 
 RETURNED = "the returned value"
 _SHOWN = 5
-_TOLERANCES = {8: 1e-10, 4: 1e-4, 2: 2e-2, 1: 0.25}  # By the bytes of a float.
+TOLERANCES = {8: 1e-10, 4: 1e-4, 2: 2e-2, 1: 0.25}  # By the bytes of a float.
 _WIDE_TOLERANCE = 1e-6  # A call of libm's float functions stays in float32.
 
 Pair = tuple[Kernel, Kernel]
@@ -196,7 +196,7 @@ def compare(
     ones only if the inputs `may_be_large`.
     """
     is_exact = not _is_float(a) and not _is_float(b)
-    default = 0.0 if is_exact else _TOLERANCES[a.itemsize]
+    default = 0.0 if is_exact else TOLERANCES[a.itemsize]
     x, y = a.astype(np.float64), b.astype(np.float64)
     with np.errstate(invalid="ignore", over="ignore"):
         if is_exact and rtol is None and atol is None:

@@ -22,7 +22,10 @@ from tvmscript_lite.runtime.threads import worker_spreader
 
 
 class CompiledKernel(Kernel):
-    """A function as C, compiled for this processor. `disjoint` arguments do not overlap."""
+    """A function as C, compiled for this processor. `disjoint` arguments do not overlap.
+
+    `built` has its program and its library, if it was compiled with others.
+    """
 
     def __init__(
         self,
@@ -31,8 +34,10 @@ class CompiledKernel(Kernel):
         checked: bool,
         optimize: bool,
         disjoint: bool = True,
+        built: tuple[Program, ctypes.CDLL] | None = None,
     ) -> None:
-        self.program = program = generate_c(
+        program, library = built or (None, None)
+        self.program = program = program or generate_c(
             script,
             func,
             checked=checked,
@@ -44,7 +49,7 @@ class CompiledKernel(Kernel):
         written = {i for i, each in enumerate(program.function.params) if each in program.written}
         super().__init__(select_function(script, func), written)
         self._result = program.returns and _ctype(value_type(program.returns))
-        self._function = self._compile()
+        self._function = self._bound(library or load(program.source))
         self._spread = worker_spreader() if "(omp parallel" in program.source else None
         # Made when arguments first overlap.
         self._cautious = cache(lambda: compiled_if_possible(script, func, checked, optimize, False))
@@ -73,7 +78,7 @@ class CompiledKernel(Kernel):
             raise _exception(self.program, report)
         return result.value if self._result else None
 
-    def _compile(self) -> Callable[..., int]:
+    def _bound(self, library: ctypes.CDLL) -> Callable[..., int]:
         program, func = self.program, self.program.function
         types = [
             _ctype(parameter_type(each.dtype)) if type(each) is ir.Var else ctypes.c_void_p
@@ -82,7 +87,7 @@ class CompiledKernel(Kernel):
         types += [ctypes.POINTER(self._result)] if self._result else []
         prototype = ctypes.CFUNCTYPE(ctypes.c_int, *types, ctypes.POINTER(HostRecord))
         assert program.host is not None
-        return hosted(prototype((program.symbol, load(program.source))), program.host)
+        return hosted(prototype((program.symbol, library)), program.host)
 
 
 def compiled_if_possible(

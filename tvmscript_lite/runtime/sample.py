@@ -28,7 +28,7 @@ def sample_arguments(
             known = [symbol.name for symbol in (*func.params, *size_variables(func))]
             hint = did_you_mean(name, known) or f"it has: {', '.join(known)}"
             raise error(f"`{func.name}` has no parameter or size `{name}`", func.span, hint=hint)
-        values[named[name]] = _converted(value, named[name], func)
+        values[named[name]] = converted(value, named[name], func)
     sizes = {s: v for s, v in values.items() if type(s) is ir.Var and isinstance(v, int)}
     solve_sizes([(s, v) for s, v in values.items() if type(s) is ir.Buffer], sizes)
     arguments = []
@@ -38,7 +38,7 @@ def sample_arguments(
         if param in values or param in sizes:
             arguments.append(values.get(param, sizes.get(param)))  # type: ignore[arg-type]
         elif isinstance(param, ir.Var):
-            raise _missing(func, [param])
+            raise missing_values(func, [param])
         else:
             arguments.append(new_array(func, param, sizes, None if param in outputs else random))
     return arguments, sizes
@@ -51,7 +51,8 @@ def symbols_by_name(func: ir.PrimFunc) -> dict[str, ir.Var | ir.Buffer]:
     return handles | {s.name: s for s in symbols[::-1]}
 
 
-def _converted(value: Any, symbol: ir.Var | ir.Buffer, func: ir.PrimFunc) -> Any:
+def converted(value: Any, symbol: ir.Var | ir.Buffer, func: ir.Node) -> Any:
+    """A value from the command line, as what a parameter takes."""
     if isinstance(symbol, ir.Var):
         value = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
         if not isinstance(value, int | float if symbol.dtype.is_float else int):
@@ -73,7 +74,7 @@ def _converted(value: Any, symbol: ir.Var | ir.Buffer, func: ir.PrimFunc) -> Any
     return np.array(value.view(dtype) if is_bare else value, order="C")
 
 
-def _missing(func: ir.PrimFunc, variables: list[ir.Var]) -> Exception:
+def missing_values(func: ir.Node, variables: list[ir.Var]) -> Exception:
     names = ", ".join([f"`{var.name}`" for var in variables])
     example = " ".join([f"{var.name}={1.0 if var.dtype.is_float else 64}" for var in variables])
     return error(f"a value is needed for {names}", func.span, hint=f"add `{example}`")
@@ -88,7 +89,7 @@ def new_array(
     """An array for a parameter: random, or else of zeros."""
     shapes = tuple([each.shape for each in func.params if type(each) is ir.Buffer])
     if missing := [var for var in ir.find(shapes, ir.Var) if var not in sizes]:
-        raise _missing(func, missing)
+        raise missing_values(func, missing)
     shape = [evaluate(size, sizes) or 0 for size in buffer.shape]
     if min(shape, default=0) < 0:
         raise error(
@@ -101,11 +102,16 @@ def new_array(
         array = np.ndarray(
             shape, array.dtype, memory, strides=[n * array.itemsize for n in strides]
         )
-    if random is not None and buffer.dtype.is_float:
-        array[...] = random.uniform(-1, 1, shape)
-    elif random is not None:
-        array[...] = random.integers(0, 2 if array.dtype == bool else _INTEGERS_BELOW, shape)
+    if random is not None:
+        fill_randomly(array, random)
     return array
+
+
+def fill_randomly(array: Array, random: np.random.Generator) -> None:
+    if array.dtype.kind in "biu":
+        array[...] = random.integers(0, 2 if array.dtype == bool else _INTEGERS_BELOW, array.shape)
+    else:
+        array[...] = random.uniform(-1, 1, array.shape)
 
 
 def duplicate(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from tvmscript_lite import ir
@@ -11,14 +12,20 @@ from tvmscript_lite.diagnostics import Diagnostic, ScriptError, ScriptWarning, e
 from tvmscript_lite.ir import intrinsics, ops, views
 from tvmscript_lite.ir.dtype import rounded
 from tvmscript_lite.printer import describe
-from tvmscript_lite.query.functions import prim_funcs, select_name
+from tvmscript_lite.query.functions import (
+    chosen_name,
+    prim_funcs,
+    relax_functions,
+    select_model,
+    select_name,
+)
 from tvmscript_lite.query.overflow import first_overflow, sizes_of
 from tvmscript_lite.recursion import ran_before, with_recursion_limit
 from tvmscript_lite.specialization.arguments import Arguments
 from tvmscript_lite.specialization.solve import Solution
 from tvmscript_lite.transform.simplify import prune
 
-_S = TypeVar("_S", ir.PrimFunc, ir.IRModule)
+_S = TypeVar("_S", ir.PrimFunc, ir.RelaxFunction, ir.IRModule)
 _FOLDING_CALLS = frozenset(["if_then_else", "likely", "isnan", "fabs", *intrinsics.ROUNDINGS])
 
 
@@ -33,12 +40,18 @@ def specialize(
     a buffer such as `"T.Buffer((16, 16), strides=(8, 1))"`.
 
     In a module, `func` names the function if several have the keys. `simplify` also removes the
-    branches and loops that cannot run.
+    branches and loops that cannot run. A Relax function passes its sizes on to all that it calls.
     """
     if not values and not simplify:
         return node
     if isinstance(node, ir.PrimFunc):
         return _specialized(node, values, simplify)[0]
+    if model := _model_with_keys(node, values, func):
+        from tvmscript_lite.specialization.models import specialize_model
+
+        result: _S = specialize_model(node, model, values, simplify)
+        return result
+    assert isinstance(node, ir.IRModule)
     name = select_name(node, func, () if func else _with_keys(node, values))
     original = prim_funcs(node)[name]
     function, solution = _specialized(original, values, simplify)
@@ -54,14 +67,34 @@ def specialize(
     return node.replace(functions=tuple(functions))
 
 
+def _model_with_keys(
+    script: ir.IRModule | ir.RelaxFunction, values: Mapping[Any, Any], func: str | None
+) -> str | None:
+    """The Relax function that is meant. Only a kernel that none of them calls comes before it."""
+    if func or isinstance(script, ir.RelaxFunction):
+        return select_model(script, func)
+    if not (models := relax_functions(script)):
+        return None
+    from tvmscript_lite.relax.calls import reached
+    from tvmscript_lite.specialization.models import stand_in
+
+    named = {getattr(key, "name", key): value for key, value in values.items()}
+    fitting = {name: each for name, each in models.items() if _has_keys(stand_in(each), named)}
+    kernels = _with_keys(script, values)
+    with suppress(ScriptError):
+        if kernels and select_name(script, None, kernels) not in reached(models, script):
+            return None
+    return chosen_name(script, fitting or models, None, "Relax function")
+
+
 def _with_keys(module: ir.IRModule, values: Mapping[Any, Any]) -> list[str]:
-    """The names of the functions that have all the keys."""
+    """The names of the kernels that have all the keys."""
+    return [name for name, each in prim_funcs(module).items() if _has_keys(each, values)]
 
-    def has_keys(function: ir.PrimFunc) -> bool:
-        arguments, symbols = Arguments(function), set(ir.walk(function.params))
-        return all(arguments.named(k) if isinstance(k, str) else k in symbols for k in values)
 
-    return [name for name, each in prim_funcs(module).items() if has_keys(each)]
+def _has_keys(function: ir.PrimFunc, values: Mapping[Any, Any]) -> bool:
+    arguments, symbols = Arguments(function), set(ir.walk(function.params))
+    return all(arguments.named(k) if isinstance(k, str) else k in symbols for k in values)
 
 
 def _specialized(
@@ -175,6 +208,14 @@ def _with_valid_calls(
         if any(token.rpartition(".")[2].strip("\"'") == name for token in caller.tokens):
             message = f"`{caller.name}` uses `{name}`, and cannot be changed to fit it"
             raise error(message, caller.span, hint=_ALONE, code="caller")
+        return caller
+    if isinstance(caller, ir.RelaxFunction):
+        from tvmscript_lite.relax.calls import mentioned
+
+        if name in mentioned(caller, {name: before}):
+            message = f"`{caller.name}` calls `{name}`, and might not fit it any more"
+            hint = f"specialize `{caller.name}`, which fixes the sizes of its kernels too"
+            raise error(message, caller.span, hint=hint, code="caller")
         return caller
 
     def mend(call: ir.Node) -> ir.Node | None:

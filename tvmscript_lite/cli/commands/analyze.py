@@ -1,44 +1,51 @@
 """Show what each block of a kernel computes, moves and reads from, and what to try on it.
 
 Bytes are the distinct bytes that a block touches, so FLOP/byte is the most that tiling can reach.
-Sizes without a value give formulas; `tvms specialize` gives them values. A figure after `<=` is an
-upper bound.
+NAME=VALUE gives a size, and sizes without a value give formulas. A figure after `<=` is an upper
+bound. For a model it ranks the kernels, and `--func KERNEL` shows the blocks of one.
 
 examples:
   tvms analyze conv2d.py
+  tvms analyze model.py seq_len=128
   tvms analyze model.py --func attention --count ansor --json
   tvms analyze conv2d.py --graph dot | dot -Tsvg -o conv2d.svg
 """
 
 import argparse
 from json import dumps
-from typing import get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from tvmscript_lite import ir
 from tvmscript_lite.analysis.dataflow import Op
 from tvmscript_lite.analysis.drawing import to_dot, to_mermaid
-from tvmscript_lite.analysis.formula import Count
 from tvmscript_lite.analysis.stages import Stage
-from tvmscript_lite.analysis.summary import Cost, Summary, summarize
+from tvmscript_lite.analysis.summary import Summary, summarize
 from tvmscript_lite.analysis.work import OUTSIDE, Counting, flops
 from tvmscript_lite.cli import inputs, report
+from tvmscript_lite.cli.costs import (
+    bounded,
+    cost_cells,
+    cost_json,
+    model_json,
+    model_text,
+    number,
+    plain,
+)
+from tvmscript_lite.cli.sizes import Sizes
 from tvmscript_lite.cli.table import format_table
 from tvmscript_lite.diagnostics import ScriptError, error, inert
-from tvmscript_lite.query.functions import functions_in
+from tvmscript_lite.query.functions import functions_in, public_models, select_model
+
+if TYPE_CHECKING:
+    from tvmscript_lite.analysis.models import ModelSummary
 
 _GRAPHS = {"mermaid": to_mermaid, "dot": to_dot}
 _HEADER = ("block", "FLOPs", "read", "written", "FLOP/byte", "access", "reads from", "try")
-# By whether the FLOPs, and whether the bytes, are upper bounds.
-_INTENSITY_SIGNS = {
-    (False, False): "",
-    (True, False): "<= ",
-    (False, True): ">= ",
-    (True, True): "~",
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
+    parser.add_argument("values", nargs="*", type=inputs.assignment, metavar="NAME=VALUE")
     parser.add_argument(
         "--count",
         choices=get_args(Counting),
@@ -55,30 +62,58 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     file = inputs.open_scripts(args.file, args)
     functions: dict[str, ir.PrimFunc] = {}
-    status = report.OK
+    models: dict[str, ModelSummary] = {}
+    sizes, status = Sizes(args.values), report.OK
     for selected in inputs.select(file, args.func):
         try:
-            functions |= functions_in(inputs.read_selected(file, selected), selected.name)
+            script = sizes.put_in(inputs.read(file, [selected.definition])[0], selected.member)
+            _collect(script, selected, functions, models, args)
         except ScriptError as failure:
             report.errors(failure.diagnostics)
             status = report.ERROR
-    if not functions:
+    if status == report.OK:
+        sizes.require_used(args.file)
+    if not functions and not models:
         if status == report.OK:
             raise error(f"{args.file} has no TensorIR function", code="no-script")
         return status
-    if args.graph and len(functions) > 1:
-        raise error(
-            f"there are several functions: {', '.join(functions)}", hint="use `--func NAME`"
-        )
+    if args.graph and len(names := [*models, *functions]) > 1:
+        raise error(f"there are several functions: {', '.join(names)}", hint="use `--func NAME`")
     summaries = {name: summarize(func, counting=args.count) for name, func in functions.items()}
     if args.graph:
-        text = _GRAPHS[args.graph](next(iter(summaries.values())).dataflow)
+        graph = models[names[0]].graph if models else summaries[names[0]].dataflow
+        text = _GRAPHS[args.graph](graph)
     elif args.json:
-        text = dumps([_as_json(name, each) for name, each in summaries.items()], indent=2)
+        found = [_as_json(*each) for each in summaries.items()]
+        text = dumps(found + [model_json(*each) for each in models.items()], indent=2)
     else:
-        text = "\n\n".join(_as_text(name, each, args.count) for name, each in summaries.items())
+        tables = [model_text(*each) for each in models.items()]
+        text = "\n\n".join(tables + [_as_text(*each, args.count) for each in summaries.items()])
     report.code(text, args.output, "json" if args.json else "text")
     return status
+
+
+def _collect(
+    script: Any,
+    selected: inputs.Selected,
+    functions: dict[str, ir.PrimFunc],
+    models: dict[str, "ModelSummary"],
+    args: argparse.Namespace,
+) -> None:
+    """Add a script's models, and the kernels that are not in their rankings. JSON has them all."""
+    if selected.member and not select_model(script, selected.member):
+        script = script[selected.member]
+    ranked: set[str] = set()
+    for name in public_models(script, selected.member):
+        from tvmscript_lite.analysis.models import summarize_model
+
+        is_whole = isinstance(script, ir.IRModule) and not selected.member
+        summary = summarize_model(script, counting=args.count, func=name)
+        models[f"{selected.name}.{name}" if is_whole else selected.name] = summary
+        ranked |= set() if args.json else {f"{selected.name}.{each}" for each in summary.calls}
+    if isinstance(script, ir.PrimFunc) or (isinstance(script, ir.IRModule) and not selected.member):
+        own = functions_in(script, selected.name)
+        functions |= {name: each for name, each in own.items() if name not in ranked}
 
 
 def _as_text(name: str, summary: Summary, counting: Counting) -> str:
@@ -88,20 +123,20 @@ def _as_text(name: str, summary: Summary, counting: Counting) -> str:
         if op.stage:
             producers = ", ".join(dataflow.producers(op.name))
             traits = ", ".join(_traits(op, op.stage, dataflow.is_output(op.name)))
-            cells = _cost_cells(summary.costs[op.name])
+            cells = cost_cells(summary.costs[op.name])
             rows.append((op.name, *cells, traits, producers, summary.advice[op.name]))
     if OUTSIDE in work.stages:
-        count = _bounded(_number(work.by_stage[OUTSIDE]), OUTSIDE in work.upper_bounds)
+        count = bounded(number(work.by_stage[OUTSIDE]), OUTSIDE in work.upper_bounds)
         rows.append(("(outside blocks)", count, *[""] * 6))
-    rows.append(("(total)", *_cost_cells(summary.total), "", "", ""))
+    rows.append(("(total)", *cost_cells(summary.total), "", "", ""))
     if summary.fused != summary.total:
-        rows.append(("(if fully fused)", *_cost_cells(summary.fused), "", "", ""))
+        rows.append(("(if fully fused)", *cost_cells(summary.fused), "", "", ""))
     lines = [inert(name), format_table(rows, right=range(1, 5))]
     if work.by_dtype:
-        by_dtype = ", ".join(f"{_number(n)} {dtype}" for dtype, n in work.by_dtype.items())
+        by_dtype = ", ".join(f"{number(n)} {dtype}" for dtype, n in work.by_dtype.items())
         lines.append(f"operations by dtype{'' if work.is_exact else ', at most'}: {by_dtype}")
     if counting == "executed" and (estimate := flops(dataflow.func)) != work.total:
-        lines.append(f"TVM estimates {_number(estimate)}; `--count tvm` shows that by block")
+        lines.append(f"TVM estimates {number(estimate)}; `--count tvm` shows that by block")
     return "\n".join(lines)
 
 
@@ -118,45 +153,14 @@ def _traits(op: Op, stage: Stage, is_output: bool) -> list[str]:
     return [trait for trait, holds in traits.items() if holds]
 
 
-def _cost_cells(cost: Cost) -> tuple[str, ...]:
-    flops, read, written = (
-        name in cost.upper_bounds for name in ("flops", "bytes_read", "bytes_written")
-    )
-    sign = _INTENSITY_SIGNS[flops, read or written] if cost.flops != 0 else ""
-    return (
-        _bounded(_number(cost.flops), flops),
-        _bounded(_size(cost.bytes_read), read),
-        _bounded(_size(cost.bytes_written), written),
-        "-" if cost.intensity is None else f"{sign}{cost.intensity:,.2f}",
-    )
-
-
-def _bounded(text: str, is_upper_bound: bool) -> str:
-    return f"<= {text}" if is_upper_bound else text
-
-
-def _number(count: Count) -> str:
-    return f"{count:,}" if isinstance(count, int) else str(count)
-
-
-def _size(count: Count) -> str:
-    if not isinstance(count, int):
-        return str(count)
-    units = ("B", "KiB", "MiB", "GiB", "TiB")
-    power = max(count.bit_length() - 1, 0) // 10
-    if not 0 < power < len(units):
-        return f"{count:,} B"
-    return f"{count / 1024**power:.1f} {units[power]}"
-
-
 def _as_json(name: str, summary: Summary) -> dict[str, object]:
     dataflow = summary.dataflow
     blocks = [
         {
             "name": op.name,
             "position": report.position(op.stage.span),
-            **_cost_json(summary.costs[op.name]),
-            "flops_by_dtype": {k: _plain(n) for k, n in summary.work.stages[op.name].items()},
+            **cost_json(summary.costs[op.name]),
+            "flops_by_dtype": {k: plain(n) for k, n in summary.work.stages[op.name].items()},
             "is_simple_access": op.is_simple_access,
             "is_strictly_inlineable": op.is_strictly_inlineable,
             "needs_multi_level_tiling": op.needs_multi_level_tiling,
@@ -176,23 +180,9 @@ def _as_json(name: str, summary: Summary) -> dict[str, object]:
     ]
     return {
         "function": name,
-        **_cost_json(summary.total),
-        "flops_by_dtype": {dtype: _plain(n) for dtype, n in summary.work.by_dtype.items()},
-        "fused": _cost_json(summary.fused),
+        **cost_json(summary.total),
+        "flops_by_dtype": {dtype: plain(n) for dtype, n in summary.work.by_dtype.items()},
+        "fused": cost_json(summary.fused),
         "inputs": [op.name for op in dataflow.ops.values() if op.stage is None],
         "blocks": blocks,
     }
-
-
-def _cost_json(cost: Cost) -> dict[str, object]:
-    return {
-        "flops": _plain(cost.flops),
-        "bytes_read": _plain(cost.bytes_read),
-        "bytes_written": _plain(cost.bytes_written),
-        "intensity": cost.intensity,
-        "upper_bounds": cost.upper_bounds,
-    }
-
-
-def _plain(count: Count) -> int | str:
-    return count if isinstance(count, int) else str(count)

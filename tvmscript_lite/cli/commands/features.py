@@ -1,29 +1,35 @@
 """Extract the per-store features that TVM's cost models use: one row for each written buffer.
 
 A file or a function that fails is reported, the others go on, and the exit status is 2.
+NAME=VALUE gives a size. For a Relax function, the rows are those of the kernels that it calls.
 The table shows only the columns that are not all zero; the other formats have them all.
 
 examples:
-  tvms features matmul.py --raw
+  tvms features matmul.py m=128 n=128 k=128 --raw
   tvms features candidates/ --gpu -o features.npz
   tvms features lowered.py --convention auto_scheduler --csv
 """
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from tvmscript_lite import ir
 from tvmscript_lite.analysis.features.batch import Extracted, script_features
 from tvmscript_lite.analysis.features.export import to_csv, to_json, to_npz
 from tvmscript_lite.analysis.features.options import CONVENTIONS, FeatureOptions
 from tvmscript_lite.analysis.features.table import FeatureTable
 from tvmscript_lite.cli import discovery, inputs, report
+from tvmscript_lite.cli.sizes import Sizes
 from tvmscript_lite.cli.table import format_table
 from tvmscript_lite.diagnostics import counted, error, inert
 from tvmscript_lite.files import write_atomically
+from tvmscript_lite.frontend.scripts import ScriptFile
+from tvmscript_lite.query.functions import select_model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -80,9 +86,11 @@ def run(args: argparse.Namespace) -> int:
     )
     output = None if args.output == inputs.STDIN else args.output
     write = _WRITERS[_format(args.format, output)]
+    sizes = [x for x in args.paths if re.match(r"\w+=", x) and not os.path.exists(x)]
+    args.paths = [each for each in args.paths if each not in sizes]
     paths = discovery.discover(args)
     reading, named = inputs.Reading.of(args), frozenset([*args.paths, inputs.STDIN])
-    work = _Work(reading, args.func, options, named, args.stdin_filename)
+    work = _Work(reading, args.func, options, named, args.stdin_filename, sizes)
     results: list[Extracted] = []
     for found in discovery.for_each(work, paths, args.jobs, "Extracting"):
         report.errors(diagnostic for each in found for diagnostic in each.errors)
@@ -125,25 +133,39 @@ class _Work:
     options: FeatureOptions
     named: frozenset[str]
     stdin_name: str | None
+    sizes: list[str]
 
     def __call__(self, path: str) -> list[Extracted]:
         try:
             file = self.reading.open(inputs.read_input(path, self.stdin_name).source)
-            return [
+            sizes = Sizes(map(inputs.assignment, self.sizes))
+            found = [
                 each
                 for chosen in inputs.select(file, self.func)
                 for each in script_features(
-                    file.source.name,
-                    chosen.name,
-                    partial(inputs.read_selected, file, chosen),
-                    self.options,
+                    file.source.name, chosen.name, partial(_read, file, chosen, sizes), self.options
                 )
             ]
+            if path in self.named and sizes.were_tried:
+                sizes.require_used(path)
+            return found
         except Exception as failure:
             causes = report.explain(failure, path)
             if path not in self.named and causes[0].code in ("no-script", "name"):
                 return []
             return [Extracted(path, "", None, tuple(causes))]
+
+
+def _read(file: ScriptFile, chosen: inputs.Selected, sizes: Sizes) -> ir.Script:
+    """The kernels that are selected."""
+    script = sizes.put_in(inputs.read(file, [chosen.definition])[0], chosen.member)
+    if isinstance(script, ir.RelaxFunction):
+        return ir.IRModule.of({})
+    if chosen.member and select_model(script, chosen.member):
+        from tvmscript_lite.relax.calls import called_kernels
+
+        return ir.IRModule.of({k: script[k] for k in called_kernels(chosen.member, script)})
+    return chosen.within(script)
 
 
 def _to_table(results: Sequence[Extracted], options: FeatureOptions) -> bytes:

@@ -1,11 +1,11 @@
-"""Run a kernel on the CPU, compiled or interpreted.
+"""Run a kernel or a model on the CPU, compiled or interpreted.
 
 NAME=VALUE gives a size, a scalar, or a buffer as a .npy file or a list. Other inputs are random.
 
 examples:
   tvms run matmul.py m=256 n=256 k=256 --time
   tvms run softmax.py X=logits.npy -o results.npz --keep row_max
-  tvms run model.py --func dense --inputs weights.npz
+  tvms run model.py --func forward seq_len=16 --inputs weights.npz
   tvms run tiled.py --against plain.py
   tvms run scan.py --sanitize --detect nan,overflow
 """
@@ -23,7 +23,7 @@ from tvmscript_lite.cli.commands.codegen import add_build_options
 from tvmscript_lite.cli.timing import time_text, timed
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, counted, error, inert
 from tvmscript_lite.faults import FAILURES, SanitizerError
-from tvmscript_lite.query.functions import select_function
+from tvmscript_lite.query.functions import public_models, select_function, select_model
 from tvmscript_lite.runtime import Kernel, build, interpret
 from tvmscript_lite.runtime.comparison import Pair, compare_kernels
 from tvmscript_lite.runtime.compiler import find_compiler
@@ -43,10 +43,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a .py, .md, .rst or .ipynb, or - for stdin")
     parser.add_argument("values", nargs="*", type=inputs.assignment, metavar="NAME=VALUE")
     parser.add_argument("--inputs", metavar="NPZ", help="a .npz file of arguments by name")
+    parser.add_argument("--constants", metavar="NPZ", help="a model's `metadata[...]`, in order")
     parser.add_argument("--seed", type=int, default=0, help="for the random inputs (0)")
     parser.add_argument("-o", "--output", metavar="OUT", help="save the outputs as .npz or .npy")
     parser.add_argument("--time", action="store_true", help="show the run time and GFLOP/s")
-    parser.add_argument("--against", metavar="OTHER", help="a kernel that must give the same")
+    parser.add_argument("--against", metavar="OTHER", help="a script that must give the same")
     parser.add_argument("--against-func", metavar="NAME", help="the function to use in OTHER")
     parser.add_argument("--rtol", type=float, help="relative tolerance (by dtype)")
     parser.add_argument("--atol", type=float, help="absolute tolerance (by dtype)")
@@ -79,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         report.errors([report.warning(x) if x.severity == "warning" else x for x in reports])
         report.write(inert("\n".join(_lines(result, args))))
-    is_found = reports or against.get("differences") or against.get("unproven")
+    is_found = reports or any(map(against.get, ["differences", "mismatches", "unproven"]))
     return report.FOUND if is_found else report.OK
 
 
@@ -105,8 +106,16 @@ def _results(args: argparse.Namespace) -> dict[str, Any]:
             args.interpret = True
     target, given = _target(args.file, args.func, args), _given(args)
     kernel = _built(target, args, sanitize)
-    if reason := getattr(kernel, "reason", None):
-        report.note(f"{reason.span or 'tvms'}: note: interpreted, since {reason.message}")
+    for each in [kernel] if isinstance(kernel, Kernel) else kernel.kernels.values():
+        if reason := getattr(each, "reason", None):
+            report.note(f"{reason.span or 'tvms'}: note: interpreted, since {reason.message}")
+    if not isinstance(kernel, Kernel):
+        from tvmscript_lite.cli.run_model import model_results
+
+        other = _built(_other(target, args), args, sanitize) if args.against else None
+        return model_results(kernel, other, given, args)
+    if not target.func and (models := public_models(target.script)):
+        report.note(f"tvms: note: running `{kernel.entry.name}`; `--func {models[0]}` is the model")
     params = kernel.signature.params
     start, sizes = sample_arguments(kernel.signature, given, abs(args.seed), kernel.only_written)
     arguments = [duplicate(each) for each in start]
@@ -127,7 +136,7 @@ def _results(args: argparse.Namespace) -> dict[str, Any]:
         if args.against:
             fixed = [symbols_by_name(kernel.signature)[name] for name in given]
             random = [i for i, p in enumerate(params) if type(p) is ir.Buffer and p not in fixed]
-            theirs = _target(args.against, args.against_func, args, fallback=args.func)
+            theirs = _other(target, args)
             result["against"] = _against(target, theirs, kernel, start, random, args)
             if sanitize:
                 _completes(_built(theirs, args, sanitize), [*map(duplicate, start)], result)
@@ -158,10 +167,27 @@ def _target(
     return _Target(inputs.read(file, [selected.definition])[0], selected.member)
 
 
-def _built(target: _Target, args: argparse.Namespace, sanitize: bool | str = False) -> Kernel:
+def _other(ours: _Target, args: argparse.Namespace) -> _Target:
+    """What `--against` names. A model is compared with a model, and a kernel with a kernel."""
+    theirs = _target(args.against, args.against_func, args, fallback=args.func)
+    models = public_models(theirs.script)
+    if (name := select_model(*ours)) and not theirs.func and (name in models or len(models) == 1):
+        theirs = theirs._replace(func=name if name in models else models[0])
+    if bool(name) != bool(select_model(*theirs)):
+        message = "a Relax function cannot be compared with a kernel"
+        raise error(message, theirs.script.span, hint="use `--against-func NAME`")
+    return theirs
+
+
+def _built(target: _Target, args: argparse.Namespace, sanitize: bool | str = False) -> Any:
     make = interpret if args.interpret else build
+    constants = arrays.load(args.constants) if args.constants else {}
     return make(
-        *target, checked=not args.unchecked, optimize=not args.no_optimize, sanitize=sanitize
+        *target,
+        checked=not args.unchecked,
+        optimize=not args.no_optimize,
+        sanitize=sanitize,
+        constants=[*constants.values()] if isinstance(constants, dict) else [constants],
     )
 
 
@@ -254,10 +280,20 @@ def _comparison_lines(against: dict[str, Any], our_time: Any) -> list[str]:
             lines.append(f"  {list(index)}: {arrays.shown(a)} here, {arrays.shown(b)} in {path}")
         if name in against["rounding"]:
             lines.append(f"  {_ROUNDING[against['rounding'][name]]}")
-    if against["differences"]:
-        return lines
+    lines += [f"{name} {how}" for name, how in against.get("mismatches", {}).items()]
+    if against["differences"] or against.get("mismatches"):
+        return lines + _parting_lines(against.get("parting"), path)
     verdict = (
         f"this run proves nothing against {path}:" if against["unproven"] else f"agrees with {path}"
     )
     gaps = against["unproven"] | against["untested"]
     return [*lines, verdict, *[f"  {name} {why}" for name, why in gaps.items()]]
+
+
+def _parting_lines(parting: dict[str, Any] | None, path: str) -> list[str]:
+    if not parting:
+        return []
+    if not (places := [each for each in parting.values() if each]):
+        return [f"no binding has a value that {path} lacks, but they return different ones"]
+    heading = "they part at the first binding whose value the other does not compute:"
+    return [heading, *[f"  {each['place']}: {each['binding']}" for each in places]]

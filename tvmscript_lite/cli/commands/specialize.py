@@ -1,9 +1,11 @@
 """Print a function with values in place of some of its parameters or sizes.
 
 A value is a number, an expression, a shape, a `T.Buffer(...)`, or a .npy file to take the shape of.
+A Relax function passes its sizes on to every kernel that it calls.
 
 examples:
   tvms specialize matmul.py n=128 A=128,64
+  tvms specialize model.py seq_len=16
   tvms specialize matmul.py 'n=x * 8' --simplify -o tiled.py
   tvms specialize copy.py 'A=T.Buffer((16, 16), strides=(8, 1), elem_offset=4)'
 """
@@ -37,9 +39,10 @@ def run(args: argparse.Namespace) -> int:
     if selected.member:
         functions = [each for each in functions if each.name == selected.member]
     buffers = [p for f in functions for p in getattr(f, "params", ()) if type(p) is ir.Buffer]
+    buffers += [b for f in functions if type(f) is ir.RelaxFunction for b in _tensors(f)]
     values: dict[str, Any] = {}
     for name, text in args.values:
-        value = _value(text, any(name in (each.name, each.handle) for each in buffers))
+        value = given_value(text, any(name in (each.name, each.handle) for each in buffers))
         if name in values and dict(args.values[::-1])[name] != text:
             raise error(f"`{name}` is given two values", script.span, code="mismatch")
         values[name] = value
@@ -53,7 +56,14 @@ def run(args: argparse.Namespace) -> int:
     return report.OK
 
 
-def _value(text: str, is_buffer: bool) -> Any:
+def _tensors(function: ir.RelaxFunction) -> list[ir.Buffer]:
+    from tvmscript_lite.specialization.models import stand_in
+
+    return [each for each in stand_in(function).params if type(each) is ir.Buffer]
+
+
+def given_value(text: str, is_buffer: bool) -> Any:
+    """What `specialize` takes for the text after `NAME=`."""
     if text.endswith(".npy"):
         import numpy
 

@@ -1,0 +1,222 @@
+"""Fixes sizes in a Relax function, and in the kernels and the functions that it calls."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import compress, count
+from typing import Any
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.simplify import simplify as simplify_expr
+from tvmscript_lite.diagnostics import ScriptError, error
+from tvmscript_lite.ir import ops
+from tvmscript_lite.ir import relax as rx
+from tvmscript_lite.relax import calls, types
+from tvmscript_lite.specialization.apply import specialize
+from tvmscript_lite.specialization.solve import Solution
+
+Sizes = dict[ir.Var, ir.Expr]
+_BOUNDS = ("tir_var_upper_bound", "tir_var_lower_bound")
+
+
+def stand_in(function: ir.RelaxFunction) -> ir.PrimFunc:
+    """A kernel with a function's sizes, so that keys and values mean what they do for kernels."""
+
+    def params(name: str, type_: rx.Type | None) -> list[ir.Var | ir.Buffer]:
+        if isinstance(type_, rx.TupleType):
+            return [p for i, each in enumerate(type_.fields) for p in params(f"{name}[{i}]", each)]
+        if isinstance(type_, rx.PrimType):
+            return [type_.value] if type(type_.value) is ir.Var else []
+        if (shape := types.sizes_of(type_)) is None:
+            return []
+        dtype = getattr(type_, "dtype", None) or ir.VOID
+        return [ir.Buffer(name, shape, dtype, (), types.size(0), span=function.span)]
+
+    matched = [x.var for x in ir.find(function.body, rx.Binding) if type(x.value) is rx.MatchCast]
+    found = [p for var in function.params for p in params(var.name, var.type)]
+    found += [p for var in matched for p in params(var.name, var.type) if type(p) is ir.Buffer]
+    return ir.PrimFunc(function.name, tuple(found), ir.NO_ATTRS, ir.Seq(()), span=function.span)
+
+
+def specialize_model(
+    script: ir.IRModule | ir.RelaxFunction, name: str, values: Mapping[Any, Any], simplify: bool
+) -> Any:
+    """A script whose Relax function `name` has values for some sizes or parameters."""
+    module = calls.functions_of(script)
+    function = module[name]
+    assert isinstance(function, ir.RelaxFunction)
+    given = {key.name if type(key) is rx.Var else key: value for key, value in values.items()}
+    try:
+        sizes = Solution(stand_in(function), given).values
+    except ScriptError as failure:
+        raise failure.at(function.span) from None
+    variants = _Variants(module, simplify)
+    entry = variants.of(name, sizes)
+    _check_sizes(function, variants.made[entry], sizes)
+    if isinstance(script, ir.RelaxFunction):
+        return variants.merged(name)[name]
+    merged = ir.IRModule.of(variants.merged(name))
+    return script.replace(names=merged.names, functions=merged.functions)
+
+
+def _check_sizes(before: ir.RelaxFunction, after: Any, sizes: Sizes) -> None:
+    known = _definitions(after)
+    for var, value in sizes.items():
+        if undefined := [each.name for each in ir.find(value, ir.Var) if each not in known]:
+            message = f"no parameter would give `{undefined[0]}` its value"
+            hint = f"Relax takes a size only from a whole dimension; give `{var.name}` a number"
+            raise error(message, before.span, hint=hint, code="mismatch")
+    for type_ in ir.find(after, rx.TensorType):
+        if negative := [x for x in types.sizes_of(type_) or () if (ops.int_value(x) or 0) < 0]:
+            message = f"a dimension would be negative: {ops.int_value(negative[0])}"
+            raise error(message, type_.span or before.span, code="range")
+
+
+class _Variants:
+    """Copies of a module's functions, one for each set of sizes that they are called with."""
+
+    def __init__(self, module: calls.Functions, simplify: bool) -> None:
+        self._module, self._simplify = module, simplify
+        self._names: dict[tuple[str, frozenset[Any]], str] = {}
+        self._active: list[str] = []
+        self.made: dict[str, ir.Function] = {}
+
+    def of(self, name: str, sizes: Sizes) -> str:
+        """The name of a function's copy for some sizes, or its own if it gets none."""
+        key = name, frozenset([(var, getattr(x, "value", x)) for var, x in sizes.items()])
+        if key not in self._names:
+            if name in self._active:  # A recursion with other sizes would never end.
+                return name
+            self._names[key] = copy = f"{name} {len(self._names)}"
+            self._active.append(name)
+            self.made[copy] = self._specialized(self._module[name], sizes)
+            self._active.pop()
+        return self._names[key]
+
+    def _specialized(self, function: Any, sizes: Sizes) -> ir.Function:
+        if isinstance(function, ir.PrimFunc):
+            return specialize(function, sizes, simplify=self._simplify)
+        sizes = _with_matched_sizes(function, sizes)
+        function = ir.rewrite(function, lambda node: self._redirected(node, sizes))
+        kept = [not _is_fixed(each, sizes) for each in function.params]
+        attrs = dict(function.attrs)
+        if (inputs := _number(attrs.get("num_input"))) is not None and not all(kept[:inputs]):
+            attrs["num_input"] = sum(kept[:inputs])
+        fixed = {var.name for var in sizes}
+        for key in [each for each in _BOUNDS if isinstance(attrs.get(each), ir.Attrs)]:
+            if left := {name: x for name, x in attrs.pop(key).items() if name not in fixed}:
+                attrs[key] = ir.Attrs.of(left)
+        params = tuple(compress(function.params, kept))
+        function = function.replace(params=params, attrs=ir.Attrs.of(attrs))
+        result: ir.Function = ir.substitute(function, sizes)
+        return result
+
+    def _redirected(self, call: Any, sizes: Sizes) -> ir.Node | None:
+        """A call of the copy that fits the sizes, without the scalars that it no longer takes."""
+        if not (site := calls.call_site(call, self._module)):
+            return None
+        passed = {
+            var: ops.cast(var.dtype, value)
+            for var, given in site.size_pairs()
+            if (value := _constant(given, sizes)) is not None
+        }
+        if not passed and not self._simplify:
+            return None
+        if (name := self.of(site.name, passed)) == site.name:
+            return None
+        is_dropped = [_is_fixed(each, passed) for each in site.callee.params]
+        return _without(call, rx.GlobalRef(name), is_dropped)
+
+    def merged(self, entry: str) -> dict[str, ir.Function]:
+        """All functions. A copy takes the place of its original, unless that is still called."""
+        module = {**self._module, **self.made}
+        originals = {copy: name for (name, _), copy in self._names.items()}
+        roots = [name for name in module if name not in originals.values()]
+        live = calls.reached(roots, module)
+        names: dict[str, str] = {}
+        if entry in live:  # Its other callers go on calling it as it was.
+            self._refuse_text(entry)
+            originals[entry] = entry
+        for copy, name in originals.items():
+            is_taken = name in live and name != entry
+            candidates = (f"{name}_{i}" if i else name for i in count(is_taken))
+            taken = ({*self._module} - {name}) | {*names.values()}
+            names[copy] = next(each for each in candidates if each not in taken)
+
+        def renamed(node: ir.Node) -> ir.Node | None:
+            if type(node) is not rx.GlobalRef or node.name not in module:
+                return None
+            type_ = types.type_of(module[node.name]) or node.type
+            return node.replace(name=names.get(node.name, node.name), type=type_)
+
+        merged = {}
+        for key, function in live.items():
+            name = names.get(key, key)
+            if isinstance(function, ir.RelaxFunction):
+                function = ir.rewrite(function, renamed)
+            if name != originals.get(key, key):
+                function = function.replace(name=name, symbol=None)
+            merged[name] = function
+        return merged
+
+    def _refuse_text(self, name: str) -> None:
+        for other in self._module.values():
+            if type(other) is ir.OpaqueFunction and name in calls.mentioned(other, self._module):
+                message = f"`{other.name}` uses `{name}`, and cannot be changed to fit it"
+                raise error(message, other.span, hint=other.reason, code="caller")
+
+
+def _number(value: Any) -> int | None:
+    return value.value if type(value) is ir.IntImm else value if isinstance(value, int) else None
+
+
+def _constant(expr: ir.Expr, sizes: Sizes) -> ir.Expr | None:
+    """The number that an expression becomes with some sizes, if it needs them to become one."""
+    if not ir.mentions(expr, sizes):
+        return None
+    value = simplify_expr(ir.substitute(expr, sizes))
+    return value if isinstance(value, ir.IntImm | ir.FloatImm) else None
+
+
+def _is_fixed(param: Any, sizes: Sizes) -> bool:
+    """Whether a parameter is a scalar that has a value, and so leaves the signature."""
+    type_ = calls.parameter_type(param)
+    return type(type_) is rx.PrimType and type_.value in sizes
+
+
+def _definitions(function: ir.RelaxFunction) -> Counter[ir.Var]:
+    """For each size, how many parameters and casts have it as a whole dimension."""
+    stated = [each.type for each in function.params]
+    stated += [each.type for each in ir.find(function.body, rx.MatchCast)]
+    return Counter(var for each in stated for var in {*types.defined_sizes(each)})
+
+
+def _with_matched_sizes(function: ir.RelaxFunction, sizes: Sizes) -> Sizes:
+    """Some sizes, and those that a `match_cast` takes from them."""
+    sizes, definitions = dict(sizes), _definitions(function)
+    for cast in ir.find(function.body, rx.MatchCast):
+        for var, given in types.size_pairs(cast.type, types.type_of(cast.value)):
+            if type(var) is ir.Var and definitions[var] == 1 and (x := _constant(given, sizes)):
+                sizes.setdefault(var, x)
+    return sizes
+
+
+def _without(call: Any, callee: rx.GlobalRef, is_dropped: list[bool]) -> rx.Expr:
+    """A call of another function, without some of what it passes."""
+
+    def kept(items: tuple[Any, ...], flags: list[bool]) -> tuple[Any, ...]:
+        return tuple([each for each, flag in zip(items, flags, strict=False) if not flag])
+
+    if isinstance(call, rx.FunctionCall):
+        return call.replace(callee=callee, args=kept(call.args, is_dropped))
+    operands, attrs = call.args[1], dict(call.attrs)
+    if type(operands) is rx.Tuple:
+        operands = operands.replace(fields=kept(operands.fields, is_dropped))
+    if places := attrs.get("inplace_indices"):
+        attrs["inplace_indices"] = tuple([i - sum(is_dropped[: max(i, 0)]) for i in places])
+    if type(trailing := attrs.get("tir_vars")) is rx.Shape:
+        del attrs["tir_vars"]
+        if left := kept(trailing.sizes, is_dropped[len(is_dropped) - len(trailing.sizes) :]):
+            attrs["tir_vars"] = rx.Shape(left)
+    op = "call_tir" if call.op == "call_dps_packed" else call.op
+    result: rx.Expr = call.replace(op=op, args=(callee, operands), attrs=ir.Attrs.of(attrs))
+    return result
