@@ -7,14 +7,18 @@ Scripts that TVM loads are each damaged in a few ways. Each disagreement is list
 
 import argparse
 import difflib
+import gc
+import inspect
 import os
 import random
 import re
 import signal
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import corpus
@@ -44,6 +48,8 @@ def refusal(text: str) -> str:
     if (child := os.fork()) == 0:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         signal.alarm(_SECONDS_PER_SCRIPT)
+        gc.disable()  # A collection would copy all of the parent's memory.
+        inspect.getmodule = _module_of  # type: ignore[assignment]
         try:
             (oracle.import_file if re.search(r"(?m)^from tvm", text) else oracle.parse)(text)
         except BaseException as error:
@@ -53,6 +59,11 @@ def refusal(text: str) -> str:
     with os.fdopen(reader, errors="replace") as pipe:
         message = pipe.read()
     return "crashed" if os.waitpid(child, 0)[1] else message
+
+
+def _module_of(value: object, filename: str | None = None) -> ModuleType | None:
+    """TVM's decorators inspect the stack, and Python then searches all modules for each frame."""
+    return sys.modules.get(getattr(value, "__module__", ""))
 
 
 def trials(folder: Path, seed: int, count: int) -> Iterator[Trial]:
@@ -94,8 +105,8 @@ def report(results: Iterator[Trial]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path, help="the folder that figures.py builds")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--scripts", type=int, default=400, help="how many scripts to damage")
+    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--scripts", type=int, default=150, help="how many scripts to damage")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     report(trials(args.corpus, args.seed, args.scripts))

@@ -45,3 +45,14 @@ def test_a_view_that_a_block_s_regions_use_is_printed_once():
     function = tvms.parse(script(f"{MATCH}for i in range(2):\n with T.block('b'):\n  {view}"))
     assert function.script().count("data=A.data") == 1
     assert tvms.structural_equal(function, tvms.parse(function.script()))
+
+
+def test_a_pointer_keeps_the_cast_that_it_needs():
+    let = "p: T.handle('int32') = A.access_ptr('r')"
+    assert "T.reinterpret(" in tvms.migrate_source(script(MATCH + let), to="0.27", dialect="0.19")
+
+
+def test_a_let_expression_of_a_pointer_is_refused():
+    text = script(MATCH + "T.evaluate(T.let(p, A.data, T.isnullptr(p)))")
+    with pytest.raises(tvms.ScriptError, match="binds a pointer"):
+        tvms.migrate_source(text, to="0.27", dialect="0.10")

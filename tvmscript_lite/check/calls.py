@@ -132,6 +132,8 @@ def _function_of_values(version: Dialect, given: Arguments) -> Iterator[Diagnost
 def _address(version: Dialect, given: Arguments) -> Iterator[Diagnostic]:
     if isinstance(given["obj"], ir.Binary | ir.Cast | ir.IntImm | ir.FloatImm):
         yield _problem("only an element, a buffer or a variable has an address")
+    elif type(given["obj"]) is ir.Region:
+        yield _problem("a region has no address", "give one index for each dimension", "rank")
 
 
 def _call_out(version: Dialect, given: Arguments) -> Iterator[Diagnostic]:

@@ -35,7 +35,7 @@ class RefusalFinder(Listener):
         self._is_strict = not any(each.has(Trait.LAX_FORMS) for each in versions)
         self._slices: set[tree.Node] = set()  # The subscripts that gave a region.
         self._values: dict[tree.Node, ScriptValue] = {}  # Host values and calls, but no names.
-        self._calls: list[Diagnostic] = []  # Those of the statement that is being read.
+        self._pending: list[Diagnostic] = []  # Those of the statement that is being read.
         self._undeclared: set[ir.Buffer] = set()  # The views that `T.Buffer` made.
 
     def _refuse(self, message: str, span: Span | None, hint: str, code: str) -> None:
@@ -70,7 +70,7 @@ class RefusalFinder(Listener):
             self._check_test(evaluator, node.test)
         elif type(value) is ir.Buffer and value.data is not None and type(node) is tree.Call:
             is_type = self._dialect.meaning(evaluator.path_of(node.callee)[2:]) == "Buffer"
-            if is_type and not UNCHECKED.search(evaluator.source.text):
+            if is_type and self._is_strict and not UNCHECKED.search(evaluator.source.text):
                 self._undeclared.add(value)
 
     def on_store(
@@ -83,7 +83,8 @@ class RefusalFinder(Listener):
         if access.buffer in self._undeclared:
             self._undeclared.remove(access.buffer)
             message = f"in TVM {self._dialect.version}, `T.Buffer` does not declare a view"
-            self._refuse(message, access.buffer.span, "write `T.decl_buffer`", "version")
+            hint = "write `T.decl_buffer`"
+            self._pending.append(Diagnostic(message, access.buffer.span, hint, "version"))
         for index in access.indices[:-1]:
             if index.dtype.is_vector:
                 self._refuse("only the last index may be a vector", span, "loop over it", "lanes")
@@ -118,6 +119,8 @@ class RefusalFinder(Listener):
             hint = "`tvms migrate` rewrites it"
             problem = Diagnostic(message, evaluator.span(node), hint, "version")
             self.on_tolerated(problem, Trait.PREDICATED_ACCESS)
+        if "allocated_addr" in keywords:  # TVM does not look for undeclared views in there.
+            self._pending = [each for each in self._pending if each.code != "version"]
         if self._is_strict:
             self._check_call(evaluator, node, args, keywords)
         if slices := [each for each in node.items if each in self._slices]:
@@ -137,12 +140,12 @@ class RefusalFinder(Listener):
         elif type(callee) is tree.Attribute and callee.name == "astype" and args:
             problems = [*wrong_dtype(args[0])]
         if problems and all(problems) and (problem := problems[0]):
-            self._calls.append(problem._replace(span=evaluator.span(node)))
+            self._pending.append(problem._replace(span=evaluator.span(node)))
 
     def on_statement(self, evaluator: Evaluator, node: tree.Stmt) -> None:
         # Where the reader has refused a call itself, its reason is the better one.
-        while self._calls:
-            call = self._calls.pop()
+        while self._pending:
+            call = self._pending.pop()
             if not any(p.code in ERRORS and _overlap(call.span, p.span) for p in self._problems):
                 self._problems.append(call)
         match node:

@@ -71,6 +71,7 @@ class Trait(Enum):
     BIT_OPERATORS = 27, NEWEST, "bit operators are printed as operators, not as calls"
     CHAINED_COMPARISONS = 22, NEWEST, "`a < b < c` is `a < b and b < c`"
     CONDITIONAL_EXPRESSIONS = 22, NEWEST, "`a if c else b` on a condition of the kernel"
+    POINTER_LETS = OLDEST, 25, "a let expression that binds a pointer"
     SHORT_DTYPES = 25, NEWEST, "`T.f32`, `T.i64` and their kind"
     SYNC_FLAGS = 25, NEWEST, "`T.tvm_storage_sync` takes three arguments"
     SUFFIXED_FLOAT8 = 20, NEWEST, "`float8_e4m3fn`, formerly `e4m3_float8`"

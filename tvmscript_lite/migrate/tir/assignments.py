@@ -324,7 +324,8 @@ def _annotated_value(editor: TirEditor, stmt: tree.AnnAssign, value: tree.Expr, 
         return text
     bind = editor.ir_of(stmt, ir.Bind) if editor.is_exact else None
     is_cast = bind and type(bind.value) is ir.Call and bind.value.op == "reinterpret"
-    if bind and not is_cast and not intrinsics.states_type(bind.value):
+    is_void = ".access_ptr(" in text  # TVM gives this method's result no element type.
+    if bind and not (is_cast or is_void or intrinsics.states_type(bind.value)):
         return text  # It has that type already, and TVM would keep a needless cast.
     if type(stmt.annotation) is not tree.Name:
         dtype = f"{editor.text(stmt.annotation)}.ty"

@@ -287,6 +287,8 @@ class ExpressionPrinter:
         return f"{self.module_name}.{node.function}({args})"
 
     def _let(self, node: ir.Let) -> str:
+        if node.var.dtype.kind == "handle":
+            self.dialect.require(Trait.POINTER_LETS, node.span)
         binding = f"{self.name(node.var)}: {self.expr(node.value)}"
         return f"T.Let({self.expr(node.body)}, where={{{binding}}})"
 
