@@ -16,7 +16,7 @@ LAYERS = [
     ["query", "relax"],
     ["frontend", "printer"],
     ["api", "edit", "diff", "transform", "interpreter"],
-    ["check", "fmt", "migrate", "specialization", "optimize", "analysis", "sanitizer"],
+    ["stored", "check", "fmt", "migrate", "specialization", "optimize", "analysis", "sanitizer"],
     ["codegen", "compare"],
     ["runtime"],
     ["integrations"],
@@ -34,6 +34,7 @@ METHOD_IMPORTS = {
     ("ir/function.py", "RelaxFunction.specialize", "specialization.specialize"),
     ("ir/function.py", "IRModule.specialize", "specialization.specialize"),
     ("ir/function.py", "Definition.__reduce__", "ir.flat.reduced"),
+    ("ir/flat.py", "upgraded", "stored.with_relax_read"),
 }
 
 

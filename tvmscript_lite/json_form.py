@@ -13,6 +13,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
+from tvmscript_lite.ir.flat import upgraded
 from tvmscript_lite.ir.traverse import distinct_nodes
 from tvmscript_lite.source import Span
 
@@ -50,7 +51,7 @@ def from_json(document: str | Mapping[str, Any]) -> ir.Node:
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as failure:
         cause = f"it has no {failure}" if type(failure) is KeyError else failure
         raise error(f"cannot read {place} as IR: {cause}", code="json") from None
-    return nodes[-1]
+    return upgraded(nodes[-1])
 
 
 def _name_of(cls: type[ir.Node]) -> str:

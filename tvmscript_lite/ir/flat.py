@@ -1,7 +1,9 @@
 """The IR as a flat table, so that pickling does not recurse as deep as the tree."""
 
+import re
 from typing import Any, NamedTuple
 
+from tvmscript_lite.ir.function import IRModule, OpaqueFunction
 from tvmscript_lite.ir.node import Node, from_fields
 from tvmscript_lite.ir.traverse import distinct_nodes
 
@@ -42,4 +44,15 @@ def from_rows(rows: list[Row]) -> Node:
 
     for cls, values in rows:
         nodes.append(from_fields(cls, map(decode, values)))
-    return nodes[-1]
+    return upgraded(nodes[-1])
+
+
+def upgraded(root: Node) -> Node:
+    """A node that was stored. The first release kept Relax as text, which is now read."""
+    kept = (*root.functions, *root.preamble) if isinstance(root, IRModule) else ()
+    texts = [each.text for each in kept if isinstance(each, OpaqueFunction) and not each.reason]
+    if isinstance(root, IRModule) and re.search(r"\.(function|module_global_infos)\b", str(texts)):
+        from tvmscript_lite.stored import with_relax_read
+
+        return with_relax_read(root)
+    return root

@@ -207,7 +207,10 @@ class FunctionCall(Expr):
 
 @node
 class MatchCast(Expr):
-    """A value that is checked to have a type when the model runs, which defines new sizes."""
+    """A value that is checked to have a type when the model runs, which defines new sizes.
+
+    It is the one node whose operand may be a call.
+    """
 
     value: Expr = child()
     type: Type = child()

@@ -86,6 +86,7 @@ class DefinitionPrinter:
 
     def __init__(self, dialect: Dialect, keep_names: bool = False, is_loaded: bool = True) -> None:
         self.type_vars: set[str] = set()
+        self._declared: list[str] = []  # The `type_vars` in TVM's order, which is by function.
         self.is_ill_formed = False  # Of the last definition.
         self._dialect = dialect
         self._keep_names, self._is_loaded = keep_names, is_loaded
@@ -131,7 +132,8 @@ class DefinitionPrinter:
             line if importable else f"# {line}" for line, is_used in wanted.items() if is_used
         ]
         imports += sorted(self.helper_imports)  # No reader could guess these, so they are real.
-        return [*imports, "", *[f'{name} = TypeVar("{name}")' for name in sorted(self.type_vars)]]
+        names = dict.fromkeys([*self._declared, *sorted(self.type_vars)])
+        return [*imports, "", *[f'{name} = TypeVar("{name}")' for name in names]]
 
     def _module(self, module: ir.IRModule, order: Sequence[str]) -> list[str]:
         self._uses_ir = True
@@ -194,6 +196,7 @@ class DefinitionPrinter:
         self.is_ill_formed |= printed.is_ill_formed
         self._is_symbolic |= printed.has_symbolic_signature
         self.type_vars.update(printed.type_vars)
+        self._declared += sorted(printed.type_vars)
         return printed.lines
 
 

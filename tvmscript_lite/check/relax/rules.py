@@ -64,31 +64,37 @@ class _Checker:
             if isinstance(value, rx.MatchCast):
                 defined.update(types.defined_sizes(value.type))
             yield from _undefined(function, value, defined, span)
-            yield from _misfits(value, binding)
-            if isinstance(value, rx.Call):
-                yield from kernel_problems(value, self._module, span)
+            yield from _misfits(binding)
+            if isinstance(call := _computed(binding), rx.Call):
+                yield from kernel_problems(call, self._module, span)
         if isinstance(binding.var.type, rx.PrimType):
             defined.update(types.defined_sizes(binding.var.type))
 
 
-def _misfits(value: rx.Expr, binding: rx.Binding) -> Iterator[Diagnostic]:
-    stated, span = binding.var.type, binding.span
+def _computed(binding: rx.Binding) -> ir.Node:
+    """What a binding computes, without any `R.match_cast` around it."""
+    return binding.value.value if isinstance(binding.value, rx.MatchCast) else binding.value
+
+
+def _misfits(binding: rx.Binding) -> Iterator[Diagnostic]:
+    value, var, cast = _computed(binding), binding.var, binding.value
+    assert isinstance(value, rx.Expr)
+    span = binding.span if isinstance(value, rx.Var) else value.span or binding.span
     try:
         inferred = infer(value)
     except ScriptError as failure:
-        yield from failure.at(span if isinstance(value, rx.Var) else value.span or span).diagnostics
+        yield from failure.at(span).diagnostics
         return
-    if isinstance(value, rx.MatchCast):
-        source = types.type_of(value.value)
-        if source and types.contradicts(value.type, source):
-            message = f"{types.described(source)} can never be {types.described(value.type)}"
-            yield Diagnostic(message, value.span or span, code="annotation")
-    if stated and inferred and types.contradicts(stated, inferred):
-        yield _contradiction(f"`{binding.var.name}` is", inferred, stated, span)
-    elif isinstance(value, rx.Call) and inferred is None and not is_packed(value):
+    if isinstance(value, rx.Call) and inferred is None and not is_packed(value):
         why = "the type of its result is unknown" if value.op in OPERATORS else "it is not known"
-        message = f"`R.{value.op}` is not checked: {why}"
-        yield Diagnostic(message, value.span or span, code="unsupported")
+        yield Diagnostic(f"`R.{value.op}` is not checked: {why}", span, code="unsupported")
+    if isinstance(cast, rx.MatchCast):
+        if inferred and types.contradicts(cast.type, inferred):
+            message = f"{types.described(inferred)} can never be {types.described(cast.type)}"
+            yield Diagnostic(message, cast.span or span, code="annotation")
+        inferred = cast.type
+    if var.type and inferred and types.contradicts(var.type, inferred):
+        yield _contradiction(f"`{var.name}` is", inferred, var.type, binding.span)
 
 
 def _contradiction(subject: str, actual: rx.Type, stated: rx.Type, span: Span | None) -> Diagnostic:
@@ -106,7 +112,7 @@ def _contradiction(subject: str, actual: rx.Type, stated: rx.Type, span: Span | 
 def _effects(
     function: ir.RelaxFunction, binding: rx.Binding, is_dataflow: bool
 ) -> Iterator[Diagnostic]:
-    match value := binding.value:
+    match value := _computed(binding):
         case rx.Call(op) if not is_pure(value):
             what = f"`R.{op}`"
         case rx.FunctionCall(rx.Var(name, rx.CallableType(is_pure=False))):

@@ -57,6 +57,8 @@ class BodyBuilder:
         """A value whose operands are all leaves."""
         if type(value) is rx.Var:
             return rx.Tuple() if types.is_void(value.type) else value
+        if type(value) is rx.MatchCast:  # As in TVM, it may hold a call.
+            return value.replace(value=self.with_leaves(value.value))
         if not isinstance(value, (rx.Tuple, *_COMPOUND)):
             return value
         return ir.map_children(value, lambda x: self.leaf(x) if isinstance(x, rx.Expr) else x)
@@ -122,9 +124,12 @@ class BodyBuilder:
         """
         if isinstance(inferred, rx.TupleType):
             return all(map(self.is_as_in_tvm, inferred.fields))
+        if isinstance(inferred, rx.CallableType):  # Without parameters, it may be a kernel.
+            is_whole = inferred.params is not None or inferred is types.PACKED
+            return is_whole and self.is_as_in_tvm(inferred.result)
         sizes = types.sizes_of(inferred) or ()
         is_plain = all(type(x) in (ir.IntImm, ir.Var) or x in self._written for x in sizes)
-        return is_plain and not isinstance(inferred, rx.CallableType | None)
+        return is_plain and inferred is not None
 
     # ---- Blocks and bodies
 

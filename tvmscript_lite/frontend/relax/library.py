@@ -164,7 +164,7 @@ def distributed_constant(r: "Relax", /, value: _V, ty: _V = None, struct_info: _
 
 
 def virtual_device(
-    r: "Relax", /, target: _V, vdevice_id: _V = -1, memory_scope: _V = "global"
+    r: "Relax", /, target: _V, vdevice_id: _V = 0, memory_scope: _V = "global"
 ) -> rx.GlobalInfo:
     arguments = calls.target(r.builder, target), as_int(vdevice_id), as_text(memory_scope)
     return rx.GlobalInfo("I.vdevice", arguments)

@@ -170,7 +170,7 @@ class _FunctionPrinter:
         if size in self._needed:
             message = f"TVM {self._values.dialect.version} cannot compute a size from `{var.name}`"
             raise error(message, node.span, code="inexpressible")
-        if not (node.is_annotated and var.type):
+        if var.type is None or not (node.is_annotated or types.is_void(var.type)):
             return self._define(var)
         annotation = self._values.type_text(_plain(var.type))
         return f"{self._define(var)}: {annotation}"
