@@ -128,7 +128,7 @@ class Trial:
         if not self.needs_shapes:
             shape = [self.rng.choice(CONSTANTS + SYMBOLIC) if chance(0.05) else x for x in shape]
             type_ = types.tensor(shape, ir.dtype("int32" if chance(0.05) else dtype))
-        self.is_damaged |= type_ != meant
+        self.is_damaged |= not ir.identical(type_, meant)
         if not self.needs_shapes and chance(0.25):
             holder = rx.Var("s", rx.ShapeType(self.rng.choice([None, type_.shape]), type_.ndim))
             vaguer = [{"shape": None}, {"shape": None, "ndim": -1}, {"shape": holder}]
@@ -233,7 +233,7 @@ def check_call(sample):
         assert len(printed.args) == len(args)
     if name != "call_packed":
         assert is_pure(trial.call) == bool(trial.expected.op.get_attr("FPurity"))
-    if OPERATORS[trial.call.op].family and not trial.is_refused:
+    if not trial.is_refused:
         assert structural_equal(trial.theirs(trial.type), trial.expected_type)
 
 

@@ -7,7 +7,8 @@ from tvmscript_lite.relax import sizes, types
 from tvmscript_lite.relax.rules import RULES, Operands, UnknownError
 from tvmscript_lite.relax.table import OPERATORS
 
-_STATING_FAMILIES = ("kernel", "stated", "packed")
+# The rules that hold for a call which states types. `emit_with_ty` lets any call do that.
+_STATING_FAMILIES = ("kernel", "stated", "packed", "allocate")
 
 
 def infer(value: rx.Expr) -> rx.Type | None:
@@ -67,7 +68,8 @@ def _result(callee: rx.Type | None, args: list[rx.Type | None]) -> rx.Type | Non
     # What an unknown argument, or a variable that holds a shape, gives the result is unknown.
     is_open = None in args or any(ir.find(args, rx.Var)) or any(ir.find(callee.params, rx.Var))
     is_open = is_open or any(type(each) is rx.PrimType for each in callee.params)
-    return None if is_open and types.erased(callee.result, values) != callee.result else result
+    is_whole = ir.identical(types.erased(callee.result, values), callee.result)
+    return result if is_whole or not is_open else None
 
 
 def _with_sizes(type_: rx.Type, values: dict[ir.Symbol, ir.Expr]) -> rx.Type:

@@ -321,11 +321,13 @@ def written(call: rx.Call, dialect: Dialect) -> tuple[str, list[Any], dict[str, 
     for index, each in enumerate(row.operands[: len(call.args)]):
         value: Any = call.args[index]
         if each.stars:
-            args += call.args[index:]
+            args += [_written_operand(each, x, dialect) for x in call.args[index:]]
         elif not each.spelling(dialect):
             _require_default(row, each, value, dialect)
+        elif type(value) is rx.ExternFunc and not index:
+            args.append(value.name)
         elif each.is_positional:
-            args.append(value.name if type(value) is rx.ExternFunc and not index else value)
+            args.append(_written_operand(each, value, dialect))
         else:
             keywords[each.name] = value
     for each in row.keywords:
@@ -363,6 +365,18 @@ def _fits(row: Operator, call: rx.Call) -> bool:
     )
 
 
+def _written_operand(parameter: Parameter, value: rx.Expr, dialect: Dialect) -> Any:
+    """An operand. A bare integer gets its dtype from the parameter, so another one is stated."""
+    match value:
+        case rx.PrimValue(ir.IntImm() as number) if dialect.has(Trait.PRIM_EXPRESSIONS):
+            bare = bool(number.value) if number.dtype is ir.BOOL else number.value
+            if parameter.kind in ("operand", "value", "scalar"):
+                if ir.identical(KINDS[parameter.kind].read(bare), value):
+                    return bare
+                return value if number.dtype is ir.INT32 else number
+    return value
+
+
 def _written_value(parameter: Parameter, value: Any, dialect: Dialect) -> Any:
     match parameter.kind, value:
         case "types", _:
@@ -391,8 +405,8 @@ def _written_extras(call: rx.Call, dialect: Dialect) -> dict[str, Any]:
 
 def _require_default(row: Operator, parameter: Parameter, value: Any, dialect: Dialect) -> None:
     """Refuse to leave out an argument, unless the version does the same without it."""
-    default = parameter.default
-    if value is not None and (default is None or value != _read(row, parameter, default)):
+    default = None if parameter.default is None else _read(row, parameter, parameter.default)
+    if value is not None and not ir.identical(value, default):
         what = f"the argument `{parameter.name}` of `R.{row.name}`"
         raise _inexpressible(what, parameter.versions, dialect)
 

@@ -48,12 +48,27 @@ def is_affine(size: ir.Expr) -> bool:
     return type(size) in (ir.IntImm, ir.Var)
 
 
-def has_one_form(size: ir.Expr) -> bool:
-    """Whether every simplifier writes a size as we do: a constant, a variable or a multiple."""
+def _factors(size: ir.Expr) -> list[ir.Expr]:
     match size:
-        case ir.IntImm() | ir.Var() | ir.Binary("Mul", ir.Var(), ir.IntImm()):
-            return True
-    return False
+        case ir.Binary("Mul", a, b):
+            return _factors(a) + _factors(b)
+    return [size]
+
+
+def has_one_form(size: ir.Expr) -> bool:
+    """Whether TVM writes a quotient as we do: it is a product of variables and a constant."""
+    return all(type(each) in (ir.IntImm, ir.Var) for each in _factors(size))
+
+
+def _quotient(a: ir.Expr, b: ir.Expr) -> ir.Expr:
+    """`a // b`, without the variables that are factors of both."""
+    above, below = _factors(a), _factors(b)
+    for each in [each for each in below if type(each) is ir.Var]:
+        if each in above:
+            above.remove(each)
+            below.remove(each)
+    a, b = [product(sorted(side, key=lambda x: type(x) is ir.IntImm)) for side in (above, below)]
+    return simplified(ops.floordiv(a, b))
 
 
 def reshaped(old: rx.Sizes, new: rx.Sizes) -> rx.Sizes:
@@ -67,5 +82,5 @@ def reshaped(old: rx.Sizes, new: rx.Sizes) -> rx.Sizes:
         rest = product(sizes[:place] + sizes[place + 1 :])
         if ops.int_value(rest) == 0:
             raise error("-1 stands for no one size in a shape without elements", code="shape")
-        sizes[place] = simplified(ops.floordiv(product(old), rest))
+        sizes[place] = _quotient(product(old), rest)
     return tuple(sizes)

@@ -59,7 +59,7 @@ _ROWS = [
     ("packed", "call_builtin_with_ctx", "func: callee, args: arguments, *, ty_args: types=()"),
     ("packed", "invoke_closure invoke_pure_closure", "closure, args: arguments, ty_args: types"),
     ("object", "make_closure", "func, args: arguments"),
-    ("object", "null_value", ""),
+    ("null", "null_value", ""),
     ("effect", "print", "*values, format: value=''"),
     ("effect", "assert_op", "condition: scalar, *format_args, format: value=''"),
     # Element by element
@@ -173,9 +173,10 @@ _ROWS = [
      "training: bool=True"),
     ("norm", "nn.layer_norm", f"data, gamma, beta, axes: ints, {_NORM}"),
     ("norm", "nn.rms_norm", "data, weight, axes: ints=-1, epsilon: float=1e-5"),
-    ("same", "nn.group_norm",
+    ("channel_norm", "nn.group_norm",
      f"data, gamma, beta, num_groups: int, channel_axis: int, axes: ints, {_NORM}"),
-    ("same", "nn.instance_norm", f"data, gamma, beta, channel_axis: int, axes: ints, {_NORM}"),
+    ("channel_norm", "nn.instance_norm",
+     f"data, gamma, beta, channel_axis: int, axes: ints, {_NORM}"),
     ("dropout", "nn.dropout", "data, rate: float=0.5"),
     ("pad", "nn.pad", "data, pad_width: ints, pad_mode: str='constant', pad_value: float=0.0"),
     ("pixel_shuffle", "nn.pixel_shuffle", "data, upscale_factor: int"),
@@ -188,24 +189,24 @@ _ROWS = [
     # Images
     ("resize", "image.resize2d", _RESIZE.format("round")),
     ("resize", "image.resize3d", _RESIZE.format("")),
-    ("", "image.affine_grid", "data, size: extents2, align_corners: bool=True"),
-    ("", "image.grid_sample",
+    ("affine_grid", "image.affine_grid", "data, size: extents2, align_corners: bool=True"),
+    ("grid_sample", "image.grid_sample",
      "data, grid, method: str='bilinear', layout: str='NCHW', padding_mode: str='zeros',"
      "align_corners: bool=False"),
     ("roi", "vision.roi_pool", f"{_ROI}, layout: str='NCHW'"),
     ("roi", "vision.roi_align",
      f"{_ROI}, sample_ratio: int=-1, aligned: bool=False, layout: str='NCHW', mode: str='avg'"),
-    ("", "vision.get_valid_counts",
+    ("valid_counts", "vision.get_valid_counts",
      "data, score_threshold: float=0, id_index: int=0, score_index: int=1"),
-    ("", "vision.multibox_transform_loc",
+    ("multibox", "vision.multibox_transform_loc",
      "cls_pred, loc_pred, anchor, clip: bool=False, threshold: float=0.0,"
      "variances: floats=(1, 1, 1, 1), keep_background: bool=True, apply_softmax: bool=True"),
-    ("", "vision.non_max_suppression",
+    ("suppression", "vision.non_max_suppression",
      "data, valid_count, indices, max_output_size: int=-1, iou_threshold: float=0.5,"
      "force_suppress: bool=False, top_k: int=-1, coord_start: int=2, score_index: int=1,"
      "id_index: int=0, return_indices: bool=True, invalid_to_bottom: bool=False,"
      "soft_nms_sigma: float=0.0, score_threshold: float=0.0"),
-    ("", "vision.all_class_non_max_suppression",
+    ("class_suppression", "vision.all_class_non_max_suppression",
      "boxes, scores, max_output_boxes_per_class, iou_threshold, score_threshold,"
      "output_format: str='onnx'"),
     # Gradients
@@ -240,7 +241,7 @@ _ROWS = [
     ("shard", "ccl.scatter_from_worker0", "x, num_workers: int, axis: int=0"),
     ("shard", "dist.redistribute_replica_to_shard", "input, num_workers: int, axis: int"),
     ("identity", "dist.annotate_sharding", "value, device_mesh: any, placement: str"),
-    ("", "dist.redistribute", "value, device_mesh: any, placement: str"),
+    ("redistribute", "dist.redistribute", "value, device_mesh: any, placement: str"),
 ]
 # fmt: on
 

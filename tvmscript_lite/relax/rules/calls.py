@@ -15,6 +15,10 @@ from tvmscript_lite.relax.rules.operands import (
     shape_of,
 )
 
+# The type of `R.null_value()`. It equals `rx.ANY`, but tells a view that a variable holds no dtype.
+_NULL = rx.AnyType()
+
+RULES["null"] = lambda _: _NULL
 RULES["object"] = lambda _: rx.ANY
 RULES["effect"] = lambda _: rx.VOID
 RULES["identity"] = lambda call: call.type(0)
@@ -45,7 +49,7 @@ def _view(call: Operands) -> rx.Type:
     dtype = call.arg(2)
     if type(dtype) is rx.DTypeValue:
         data = data.replace(dtype=dtype.dtype)
-    elif not types.is_void(call.type(2)) and getattr(dtype, "op", "") != "null_value":
+    elif not types.is_void(call.type(2)) and call.type(2) is not _NULL:
         raise UnknownError  # TVM looks at what a variable is bound to.
     if types.is_void(call.type(1)):
         return like(data, types.sizes_of(data), data.ndim)
@@ -56,6 +60,14 @@ def _view(call: Operands) -> rx.Type:
 def _to_vdevice(call: Operands) -> rx.Type:
     device = call["dst_vdevice"]
     return call.tensor().replace(device=known(device if isinstance(device, str) else None))
+
+
+@rule("redistribute")
+def _redistribute(call: Operands) -> rx.Type:
+    data, mesh = call.type(0), call["device_mesh"]
+    if not isinstance(data, rx.TensorType) or not isinstance(mesh, str):
+        raise UnknownError
+    return data.replace(mesh=mesh, placement=call["placement"])
 
 
 @rule("allgather")

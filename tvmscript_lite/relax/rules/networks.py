@@ -166,6 +166,20 @@ def _norm(call: Operands) -> rx.Type:
     return _normalized(call, call["axes"])
 
 
+@rule("channel_norm")
+def _channel_norm(call: Operands) -> rx.Type:
+    data, *weights = call.tensors()
+    call.common(data, *weights)
+    for each in weights:
+        call.require_ndim(each, 1, "weights")
+    if (shape := types.sizes_of(data)) is not None:
+        channels = shape[call.axis(call["channel_axis"], data.ndim)]
+        call.require_multiple(channels, call.get("num_groups") or 1, "channels")
+        for (size,) in filter(None, map(types.sizes_of, weights)):
+            call.require_same(channels, size, "the numbers of channels and of weights")
+    return data
+
+
 @rule("batch_norm")
 def _batch_norm(call: Operands) -> rx.Type:
     data = _normalized(call, [call["axis"]])
