@@ -161,7 +161,7 @@ def test_a_module_is_compared_function_by_function(diff):
     assert diff(MODULE, {"y = ": "z = ", "return y": "return z", "Module": "Other"})[0] == 0
     status, found, err = diff(MODULE, {"1.0": "3.0", "2.0": "4.0", "R.add": "R.multiply"})
     assert (status, len(found)) == (1, 3)
-    assert err.endswith("1 function compared whole, 2 in part, 0 not at all\n")
+    assert err.endswith("2 functions compared whole, 1 in part, 0 not at all\n")
     assert len(diff(MODULE, {"1.0": "3.0", "2.0": "4.0"}, "--func", "good")[1]) == 1
 
 
