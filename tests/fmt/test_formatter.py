@@ -131,8 +131,8 @@ def test_a_fence_around_a_definition_holds_unless_told_otherwise():
 
 
 def test_a_relax_member_that_is_no_script_keeps_its_text():
-    head, body = "@I.ir_module\nclass M:\n", "@R.function\n{0}def f( x ):\n{0}  del  x\n"
-    assert tvms.format_source(f"{head}  {body.format('  ')}") == f"{head}    {body.format('    ')}"
+    text = "@I.ir_module\nclass M:\n    @R.function\n    async def f( x ):\n      return  x\n"
+    assert tvms.format_source(text) == text
 
 
 @pytest.mark.parametrize("name", ["softmax", "module"])

@@ -85,6 +85,7 @@ class Trait(Enum):
     STRING_TYPE = 27, NEWEST, "`I.StringType()`"
     EARLY_RELAX = OLDEST, 11, "the forms of 2022, such as `Tensor(...)` and `R.match_shape`"
     TRAILING_SIZES = OLDEST, 25, "`tir_vars`, which a kernel takes after its outputs"
+    PAD_MODE_FIRST = 20, NEWEST, "`R.nn.pad` takes the mode before the value"
     PREFIXED_TYPE_KEYS = 21, NEWEST, "`ir.DictAttrs`, formerly `DictAttrs`"
 
     def __init__(self, first: int, last: int, description: str) -> None:

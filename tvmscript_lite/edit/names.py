@@ -69,7 +69,9 @@ class NameResolver:
 
     def _prefix_of(self, name: tree.Name) -> str:
         spelled = self.spelling(name) if "." in name.text else ""
-        is_plain = spelled and name.text.endswith(f".{spelled}") and head_of(name) != "ty"
+        is_plain = (
+            spelled and name.text.endswith(f".{spelled}") and head_of(name) not in ("ty", "I")
+        )
         return name.text.removesuffix(f".{spelled}") if is_plain else ""
 
     # ---- Other names

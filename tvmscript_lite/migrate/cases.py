@@ -104,7 +104,9 @@ def gap(
         return Diagnostic(message, header, f"give its value with `-D {name}=VALUE`")
     if len(readings) == _MOST_CASES:
         return Diagnostic("it has too many host conditions to try them all", header)
-    branches = [node for node in tree.walk(definition.syntax) if type(node) is tree.If]
+    branches = [
+        node for node in _kernel_nodes(definition, definition.syntax) if type(node) is tree.If
+    ]
     if branches:
         scripts = tuple([each.script for each in readings])
         covered = {each.span.start for each in ir.find(scripts, ir.If) if each.span}
@@ -154,7 +156,7 @@ def _conditions(
     """Those whose test has host values, and nothing of the kernel's or of TVM's."""
     names, numbers = NameResolver(file, definition), dict[str, int]()
     sides: dict[bool, tree.Node | None]
-    for node in tree.walk(root):
+    for node in _kernel_nodes(definition, root):
         match node:
             case tree.If(test=test, suite=suite, otherwise=otherwise):
                 field, sides = "test", {True: suite, False: otherwise}
@@ -168,3 +170,11 @@ def _conditions(
             continue
         if any(test.start <= each.start < test.end for each in names.host_values):
             yield _Condition(node, field, numbers.setdefault(flat(test), len(numbers)), sides)
+
+
+def _kernel_nodes(definition: ScriptDefinition, root: tree.Node) -> Iterator[tree.Node]:
+    """The nodes of a tree, less each `if` of Relax, of which both sides are always read."""
+    spans = [each.span for each in definition.relax_parts]
+    for node in tree.walk(root):
+        if type(node) is not tree.If or not any(x.start <= node.start < x.end for x in spans):
+            yield node

@@ -53,6 +53,7 @@ class Task(NamedTuple):
     prefix: str
     defaults: Sequence[str] = ()
     is_exact: bool = False
+    rules: Sequence[Rule[Any]] = ()  # Another language's, which come before the editor's own.
 
 
 class Editor(Generic[_Binding, _State]):
@@ -71,12 +72,10 @@ class Editor(Generic[_Binding, _State]):
         for node in ir.walk(scripts):
             if node.span and node.span.source is self.source:
                 self._ir_nodes.setdefault((type(node), node.span.start, node.span.end), node)
-        self.splicer = Splicer(self.source, RuleSet([*rules, _SUITE_SCOPE], self).apply)
+        self.splicer = Splicer(
+            self.source, RuleSet([*task.rules, *rules, _SUITE_SCOPE], self).apply
+        )
         self.text, self.splice = self.splicer.text, self.splicer.splice
-        starts, root = {x.line.first for x in self.definition.relax_parts}, self.definition.syntax
-        for each in (root, *root.suite.body):
-            if each.start in starts:
-                self.splicer.replace(each, self.splicer.original(each))
 
     def run(self) -> str:
         """The definition's new text, from its first decorator to its last statement."""

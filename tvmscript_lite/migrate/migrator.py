@@ -34,7 +34,7 @@ from tvmscript_lite.migrate.imports import import_edits
 from tvmscript_lite.migrate.sample import EDITING_SIZE, TRIAL_SIZE, sample_sizes
 from tvmscript_lite.migrate.stale import stale_uses
 from tvmscript_lite.migrate.tir.state import State
-from tvmscript_lite.printer.definitions import DefinitionPrinter
+from tvmscript_lite.printer.definitions import DefinitionPrinter, for_version
 from tvmscript_lite.printer.tir.statements import has_pointer_value
 from tvmscript_lite.recursion import with_recursion_limit
 from tvmscript_lite.source import Edit, Span
@@ -195,11 +195,17 @@ def _edit(file: ScriptFile, job: _Job, target: Dialect, drop_size_hints: bool) -
     job.script = real[0] if real and not job.readings[0].case else None
     job.is_ill_formed = any([_check_script(each, target) for each in real])  # noqa: C419
     job.why_unread = job.why_unread or _carried_call(real)
-    if definition.has_relax:
-        job.why_unread = Diagnostic("its Relax is kept as it is", header_of(definition))
-    state = State(drop_size_hints, job.is_ill_formed, may_make_lets=job.script is None)
+    if kept := _kept_as_text(scripts):
+        job.script, job.why_unread = None if definition.has_relax else job.script, kept
+    state = State(
+        drop_size_hints, job.is_ill_formed, may_make_lets=not real or bool(job.readings[0].case)
+    )
     defaults = sorted({name for each in typed for name in each.defaults})
     task = Task(file, definition, scripts, target, job.prefix, defaults, is_exact)
+    if definition.has_relax:
+        from tvmscript_lite.migrate.relax import with_relax_edited
+
+        task = with_relax_edited(task, state)
     text = tir.edited_text(task, state)
     if state.has_made_lets:
         job.readings = ()
@@ -209,7 +215,8 @@ def _edit(file: ScriptFile, job: _Job, target: Dialect, drop_size_hints: bool) -
 
 
 def _expected(script: ir.Script, target: Dialect, drop_size_hints: bool) -> ir.Script:
-    """A script without the details that migrating drops on purpose."""
+    """A script in the target's form, without the details that migrating drops on purpose."""
+    script = for_version(script, target)
     if target.has(Trait.NUMERIC_ATTRIBUTES):
         script = ir.rewrite(script, _without_unused_pointer)
     return ir.rewrite(script, _without_size_hint) if drop_size_hints else script
@@ -218,6 +225,14 @@ def _expected(script: ir.Script, target: Dialect, drop_size_hints: bool) -> ir.S
 def _without_unused_pointer(node: ir.Node) -> ir.Node | None:
     is_unused = type(node) is ir.Attr and node.key in UNUSED_VALUE_KEYS and has_pointer_value(node)
     return node.replace(value=ops.const(0)) if is_unused else None
+
+
+def _kept_as_text(scripts: Sequence[ir.Script]) -> Diagnostic | None:
+    for each in [x for script in scripts for x in getattr(script, "functions", ())]:
+        if type(each) is ir.OpaqueFunction:
+            reason = f": {each.reason}" if each.reason else ""
+            return Diagnostic(f"`{each.name}` could not be read{reason}", each.span)
+    return None
 
 
 def _carried_call(scripts: Sequence[ir.Script]) -> Diagnostic | None:
@@ -239,7 +254,8 @@ def _check_script(script: ir.Script, target: Dialect) -> bool:
     printer.definition(ir.rewrite(script, _without_size_hint) if sizes else script)
     if sizes:
         require(target, Trait.SIZE_VARIABLES, sizes[0].span)
-    is_marked = not all(each.checked for each in ir.find(script, ir.PrimFunc))
+    functions = script.functions if isinstance(script, ir.IRModule) else [script]
+    is_marked = not all(getattr(each, "checked", True) for each in functions)
     return printer.is_ill_formed and not is_marked and target.has(Trait.OPTIONAL_CHECKS)
 
 
@@ -339,7 +355,18 @@ def _verify(job: _Job, after: ScriptFile, new: ScriptDefinition, target: Dialect
 def _difference(old: ir.Script, new: ir.Script) -> str:
     if not all(writable(None, each.version).has(Trait.NATIVE_FUNCTIONS) for each in (old, new)):
         old, new = as_schedulable(old), as_schedulable(new)
+    if isinstance(old, ir.IRModule) and isinstance(new, ir.IRModule):
+        old, new = _without_unread(old, old), _without_unread(new, old)
     if ir.structural_equal(old, new, compare_names=True):
         return ""
     first = [f" ({each.message})" for each in differences(old, new, compare_names=True)[:1]]
     return "".join(["would mean something else", *first])
+
+
+def _without_unread(module: ir.IRModule, old: ir.IRModule) -> ir.IRModule:
+    """A module without the Relax that was edited as text, and the kernels that it gives sizes."""
+    unread = [x for x in old.functions if type(x) is ir.OpaqueFunction and x.reason]
+    names = {each.name for each in unread}
+    names |= {w.rpartition(".")[2] for x in unread if "tir_vars" in x.tokens for w in x.tokens}
+    kept = {name: module[name] for name in module if name not in names}
+    return module.replace(names=tuple(kept), functions=tuple(kept.values()))

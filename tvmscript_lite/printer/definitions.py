@@ -77,6 +77,16 @@ def expression_text(value: ir.Value) -> str:
         raise
 
 
+def for_version(node: ir.Script, dialect: Dialect) -> ir.Script:
+    """A script in the form that a version reads. Only Relax has more than one."""
+    functions = node.functions if isinstance(node, ir.IRModule) else [node]
+    if node.version == dialect.version or ir.RelaxFunction not in map(type, functions):
+        return node
+    from tvmscript_lite.relax.conversion import converted
+
+    return converted(node, dialect)
+
+
 class DefinitionPrinter:
     """Prints functions and modules, and collects the imports and `TypeVar`s that they need.
 
@@ -98,6 +108,7 @@ class DefinitionPrinter:
     def definition(self, node: ir.Script, order: Sequence[str] = ()) -> list[str]:
         """The lines of a definition. `order` lists a module's members, to override TVM's order."""
         self.is_ill_formed = False
+        node = for_version(node, self._dialect)
         if isinstance(node, ir.IRModule):
             return self._module(node, order)
         name = identifier(node.name if self._keep_names else node.symbol or "main", "main")

@@ -9,6 +9,7 @@ from tvmscript_lite.printer.core.text import decorator_text
 from tvmscript_lite.printer.relax.expressions import RelaxPrinter
 from tvmscript_lite.printer.tir.functions import PrintedFunction
 from tvmscript_lite.relax import types
+from tvmscript_lite.relax.conversion import computed_with
 
 _ALIAS = "cls"
 
@@ -58,7 +59,7 @@ class _FunctionPrinter:
         values, outer = self._values, self._prelude
         self._prelude = prelude = []
         if not self._has(Trait.PRIM_EXPRESSIONS):
-            self._needed |= _computed_with(node)
+            self._needed |= computed_with(node)
         self._in_signature = True
         params = ", ".join([self._parameter(each) for each in node.params])
         returns = f" -> {values.type_text(_plain(node.returns))}" if node.returns else ""
@@ -194,9 +195,3 @@ def _indented(lines: list[str]) -> list[str]:
 def _plain(type_: rx.Type) -> rx.Type:
     """A type without the size that stands for a scalar."""
     return rx.PrimType(type_.dtype) if isinstance(type_, rx.PrimType) else type_
-
-
-def _computed_with(function: ir.RelaxFunction) -> set[ir.Node]:
-    """The variables that are in a shape or an expression, and not just passed on as scalars."""
-    holders = [x for x in ir.walk(function) if not isinstance(x, rx.PrimValue | rx.PrimType)]
-    return {x for holder in holders for x in ir.children(holder) if type(x) is ir.Var}

@@ -1,0 +1,155 @@
+"""The rule for a function: its parameters, and the sizes that it has to quote or to declare."""
+
+import re
+from collections.abc import Iterator
+
+from tvmscript_lite import ir
+from tvmscript_lite.dialects import Trait
+from tvmscript_lite.edit.names import names_in, statements_in
+from tvmscript_lite.edit.rules import Rule, edit_call
+from tvmscript_lite.frontend.relax.names import BARE_TYPES
+from tvmscript_lite.migrate.relax.scalars import mark_type, stated_value
+from tvmscript_lite.migrate.relax.state import RelaxEditor, relax_name, scalar_dtype
+from tvmscript_lite.relax.conversion import computed_with
+from tvmscript_lite.syntax import literals, tree
+from tvmscript_lite.syntax.calls import argument, keyword, string_value
+from tvmscript_lite.syntax.names import assigned_names
+from tvmscript_lite.syntax.text import flat
+
+_WORD = re.compile(r"(?<![\w.])[^\W\d]\w*\b(?![.(])")
+_SHAPE_KEYWORDS = {"Tensor": "shape", "DTensor": "shape", "Shape": "values"}
+
+
+def _function(editor: RelaxEditor, function: tree.FunctionDef) -> str:
+    state, parameters = editor.state, function.parameters.items
+    outer = state.sizes, state.renamed, state.computed
+    annotations = [x for x in (*[each.annotation for each in parameters], function.returns) if x]
+    sizes = [size for each in annotations for size in _sizes_in(editor, each)]
+    quoted = {word for size in sizes for word in _WORD.findall(string_value(size) or "")}
+    own = {each.name for each in parameters}
+    state.callees.add(function.name)
+    state.callees.update(own)
+    state.sizes = (state.sizes - own) | quoted
+    state.renamed = {old: new for old, new in state.renamed.items() if old not in own}
+    state.computed = _computed(editor, function) if state.computed is None else state.computed
+
+    unquoted = _implicit_sizes(editor, function)
+    if editor.loses(Trait.PRIM_EXPRESSIONS):
+        unquoted += _split_scalars(editor, function)
+    state.sizes.update(unquoted)
+    if editor.loses(Trait.PRIM_TYPE_VALUES):
+        _join_scalars(editor, function)
+    given = {each: _decorator(editor, each) for each in function.decorators}
+    for size in sizes:
+        if any(name.text in unquoted for name in names_in(size)):
+            editor.splicer.replace(size, literals.quote(" ".join(editor.text(size).split())))
+    for each in annotations:
+        mark_type(editor, each)
+    if function.generics and not editor.new.has(Trait.TYPE_VARIABLES):
+        given[function.generics] = ""  # type: ignore[index]
+    _declare(editor, function.suite, unquoted)
+    text = editor.splice(function, given)  # type: ignore[arg-type]
+    state.sizes, state.renamed, state.computed = outer
+    return text
+
+
+def _decorator(editor: RelaxEditor, node: tree.Expr) -> str:
+    checks = keyword(node, "check_well_formed") if type(node) is tree.Call else None
+    if type(node) is not tree.Call or not checks or editor.new.has(Trait.OPTIONAL_CHECKS):
+        return editor.text(node)
+    new = edit_call(node, {checks: None})
+    return editor.splicer.render(node, new) if new.items else editor.text(node.callee)
+
+
+def _computed(editor: RelaxEditor, function: tree.FunctionDef) -> set[str] | None:
+    """The names of the scalars that a function computes with, once it is converted."""
+    starts = [x for x in ir.find(editor.scripts, ir.RelaxFunction) if x.span]
+    read = [each for each in starts if each.span and each.span.start == function.keyword]
+    if not read or not editor.loses(Trait.PRIM_EXPRESSIONS):
+        return None
+    return {var.name for each in read for var in computed_with(each) if type(var) is ir.Var}
+
+
+def _sizes_in(editor: RelaxEditor, root: tree.Node) -> Iterator[tree.Expr]:
+    """The sizes in the types within an expression."""
+    for node in tree.walk(root):
+        if isinstance(node, tree.Call | tree.Subscript):
+            head = tree.children(node)[0]
+            kind = flat(head) if flat(head) in BARE_TYPES else editor.names.path(head)[2:]
+            shape = node.items[0] if node.items else None
+            if type(node) is tree.Call:
+                shape = argument(node, 0, _SHAPE_KEYWORDS.get(kind, ""))
+            if (
+                kind in _SHAPE_KEYWORDS
+                and shape
+                and type(shape := tree.unwrap(shape)) is tree.Display
+            ):
+                yield from shape.items
+            elif value := stated_value(editor, node):
+                yield value
+
+
+def _implicit_sizes(editor: RelaxEditor, function: tree.FunctionDef) -> list[str]:
+    """The sizes that no statement declares, and that the target needs quoted or declared.
+
+    They are `TypeVar`s, and in 2022 any new name in a shape.
+    """
+    names, state = editor.names, editor.state
+    generics = [each.name for each in function.generics.items] if function.generics else []
+    words = dict.fromkeys(name.text for name in names_in(function) if "." not in name.text)
+    found = [*generics, *[x for x in words if x not in names.local and names.host.is_size(x)]]
+    if editor.new.has(Trait.TYPE_VARIABLES):
+        state.sizes.update(found)
+        found = []
+    shapes: list[tree.Expr] = [*_sizes_in(editor, function)]
+    for call in tree.walk(function):
+        if type(call) is tree.Call and flat(call.callee).endswith(".match_shape"):
+            shapes += call.items[1:]
+    for name in [name.text for shape in shapes for name in names_in(shape)]:
+        is_bound = name in names.local or name in state.sizes or names.is_host_name(name)
+        if not is_bound and name.isidentifier() and name not in ("_", "None"):
+            found.append(name)
+    return [*dict.fromkeys(found)]
+
+
+def _split_scalars(editor: RelaxEditor, function: tree.FunctionDef) -> list[str]:
+    """`n: T.int64` becomes `n_1: R.Prim(value="n")` if it is used as a size. Gives such names."""
+    computed, found = editor.state.computed, []
+    for each in function.parameters.items:
+        dtype, stated = scalar_dtype(editor, each.annotation), each.annotation
+        if type(stated) is tree.Call and editor.names.path(stated) == "R.Prim":
+            dtype = string_value(argument(stated, 0, "dtype")) or ""
+        if dtype == "int64" and (computed is None or each.name in computed):
+            prim = relax_name(editor, f'Prim(value="{each.name}")')
+            editor.splicer.replace(each, f"{editor.names.fresh(each.name)}: {prim}")
+            found.append(each.name)
+        elif dtype and computed and each.name in computed:
+            raise editor.cannot_edit(f"a scalar of `{dtype}` that is computed with", each)
+    return found
+
+
+def _join_scalars(editor: RelaxEditor, function: tree.FunctionDef) -> None:
+    """`arg: R.Prim(value="n")` becomes `n: T.int64`, if that is where `n` first appears."""
+    seen = {*editor.state.renamed.values()}
+    for each in function.parameters.items:
+        if value := stated_value(editor, each.annotation):
+            name = string_value(value) or ""
+            if not name.isidentifier() or name in seen:
+                editor.require(Trait.PRIM_TYPE_VALUES, each)
+            editor.splicer.replace(each, f"{name}: {editor.prefix}.int64")
+            if each.name != "_":
+                editor.state.renamed[each.name] = name
+        for size in _sizes_in(editor, each):
+            seen.update(_WORD.findall(string_value(size) or flat(size)))
+
+
+def _declare(editor: RelaxEditor, suite: tree.Suite, sizes: list[str]) -> None:
+    """Declare the sizes that a body uses, after its docstring."""
+    used = {name.text for name in names_in(suite)}
+    used -= {x for stmt in suite.body for each in statements_in(stmt) for x in assigned_names(each)}
+    lines = [f"{name} = {editor.prefix}.int64()" for name in sizes if name in used]
+    if lines and (first := next((x for x in suite.body if not tree.is_docstring(x)), None)):
+        editor.splicer.insert_before(first, lines)
+
+
+RULES: list[Rule[RelaxEditor]] = [Rule("function", tree.FunctionDef, _function)]
