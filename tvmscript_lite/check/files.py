@@ -211,7 +211,7 @@ class _DefinitionCheck:
         problems: list[Diagnostic] = []
         context = strict_context(version, versions, problems)
         if self._definition.has_relax:
-            from tvmscript_lite.check.relax.spellings import SpellingFinder
+            from tvmscript_lite.frontend.relax.spellings import SpellingFinder
 
             context.listeners = [*context.listeners, SpellingFinder(version, versions, problems)]
         return context

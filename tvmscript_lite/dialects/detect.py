@@ -38,6 +38,10 @@ _IMPORTS_TIR = _Clue(("tir",), r"\b(from|import) +tvm\.script\b.*\btir\b|\bscrip
 _SCHEDULABLE = _Clue(("s_tir",), r"\bs_tir *=")
 _CLASSIC = _Clue((".block(", ".allocate(", ".LetStmt("), r"\A(?![\s\S]*\.sblock)")
 _ONLY_RELAX = r"\A(?![\s\S]*(prim_func|\bT\.|import tir\b))"
+_EARLY_RELAX = (
+    r"\A(?![\s\S]*import.*\bTensor\b)(?=[\s\S]*@R\.function)"
+    r"[\s\S]*?(\w: *Tensor[(\[]|\.match_shape\(|\.call_tir\((?!.*Tensor|.*out_).*\bdtype *=)"
+)
 
 # The first rule that matches decides.
 _RULES = [
@@ -69,6 +73,7 @@ _RULES = [
     _VersionRule(("0.24",), code=(_calls("sblock"),)),
     # The header of a later dump would also name `tvm.tirx.layout`.
     _VersionRule(("0.24",), text=(_Clue(("# from tvm.script import tirx as T\n",)),)),
+    _VersionRule(("0.10",), code=(_Clue(("Tensor", "call_tir", "match_shape"), _EARLY_RELAX),)),
     _VersionRule(("0.27", "0.24"), text=(_IMPORTS_TIRX,)),
     _VersionRule(("0.27", "0.25"), code=(_Clue(("@R.function",), _ONLY_RELAX),)),
     _VersionRule(

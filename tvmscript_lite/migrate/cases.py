@@ -77,18 +77,23 @@ def read_cases(file: ScriptFile, definition: ScriptDefinition, cases: list[Case]
 def reread(file: ScriptFile, definition: ScriptDefinition, case: Case, target: Dialect) -> Reading:
     """A case of the new text. What we read and the target would refuse is a failure too."""
     refusals = _Refusals(target)
-    reading = _read(file, definition, case, target, [refusals])
-    return Reading(case, None, refusals.first) if refusals.first else reading
+    listeners: list[Listener] = [refusals]
+    if definition.has_relax:
+        from tvmscript_lite.frontend.relax.spellings import SpellingFinder
+
+        listeners.append(SpellingFinder(target, [target], refusals.found))
+    reading = _read(file, definition, case, target, listeners)
+    return Reading(case, None, refusals.found[0]) if refusals.found else reading
 
 
 class _Refusals(Listener):
     def __init__(self, version: Dialect) -> None:
         self._version = version
-        self.first: Diagnostic | None = None
+        self.found: list[Diagnostic] = []
 
     def on_tolerated(self, problem: Diagnostic, unless: Trait) -> None:
         if not self._version.has(unless):
-            self.first = self.first or problem
+            self.found.append(problem)
 
 
 def gap(

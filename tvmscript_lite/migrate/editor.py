@@ -20,7 +20,7 @@ from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
 
 _Binding = TypeVar("_Binding")
-_State = TypeVar("_State")
+_State = TypeVar("_State", covariant=True)
 _N = TypeVar("_N", bound=ir.Node)
 
 NEEDS_REPRINT = "reprint"  # The code of an error that reprinting the definition may get around.

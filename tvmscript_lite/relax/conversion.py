@@ -74,8 +74,8 @@ def _kernel_calls(script: ir.Script) -> dict[str, list[rx.Call | None]]:
             if type(part) is rx.GlobalRef:
                 is_kernel_call = type(node) is rx.Call and node.op in KERNEL_CALLS and not place
                 uses[part.name].append(node if is_kernel_call else None)  # type: ignore[arg-type]
-        if type(node) is ir.GlobalCall:
-            uses[node.name].append(None)
+        if type(node) is ir.FunctionCall:
+            uses[node.function].append(None)
     return uses
 
 
@@ -222,7 +222,9 @@ def _view_dtype(statement: _Statement) -> rx.Expr | None:
 
 
 def _with_view_dtype(binding: _Statement, dtype: rx.Expr) -> _Statement:
-    assert isinstance(binding, rx.Binding) and isinstance(call := binding.value, rx.Call)
+    assert isinstance(binding, rx.Binding)
+    call = binding.value
+    assert isinstance(call, rx.Call)
     return binding.replace(value=call.replace(args=(*call.args[:2], dtype, *call.args[3:])))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from tvmscript_lite.edit.rules import Rule
 from tvmscript_lite.migrate import tir
 from tvmscript_lite.migrate.editor import Editor, Task
-from tvmscript_lite.migrate.relax import calls, kernels, scalars, signatures
+from tvmscript_lite.migrate.relax import calls, early, kernels, scalars, signatures
 from tvmscript_lite.migrate.relax.state import RelaxEditor, RelaxState
 from tvmscript_lite.migrate.tir.state import State
 from tvmscript_lite.syntax import tree
@@ -16,6 +16,7 @@ _SHARED |= {"float-constant", "target-options", "chained-comparison", "condition
 
 # They are applied to a node in this order. One that gives text ends the sequence.
 RULES: list[Rule[Any]] = [
+    *early.RULES,
     *kernels.RULES,
     *scalars.RULES,
     *calls.RULES,

@@ -94,9 +94,9 @@ def given_to(row: Operator, call: tree.Call) -> Iterator[tuple[Parameter, tree.E
     yield from zip(listed, positional_items(call) if arguments(call) else (), strict=False)
     stated = next((each for each in parameters if each in TYPE_KEYWORDS), "")
     for item in call.items:
-        if type(item) is tree.Keyword:
-            if found := parameters.get(stated if item.name in TYPE_KEYWORDS else item.name):
-                yield found, item
+        name = item.name if type(item) is tree.Keyword else ""
+        if found := parameters.get(stated if name in TYPE_KEYWORDS else name):
+            yield found, item
 
 
 def _operator(editor: RelaxEditor, call: tree.Call) -> tree.Call | None:
@@ -108,7 +108,8 @@ def _operator(editor: RelaxEditor, call: tree.Call) -> tree.Call | None:
     for parameter, item in given:
         value, word = value_of(item), parameter.spelling(editor.new)
         if word is None:
-            changes[item] = _dropped(editor, row, parameter, item)
+            _require_default(editor, row, parameter, item)
+            changes[item] = None
         elif type(item) is tree.Keyword and item.name != word:
             _rename(editor, item, word)
         if parameter.place == "types":
@@ -128,7 +129,9 @@ def _operator(editor: RelaxEditor, call: tree.Call) -> tree.Call | None:
     return edit_call(call, changes, last=added)
 
 
-def _dropped(editor: RelaxEditor, row: Operator, parameter: Parameter, item: tree.Expr) -> None:
+def _require_default(
+    editor: RelaxEditor, row: Operator, parameter: Parameter, item: tree.Expr
+) -> None:
     """An argument that the target lacks may go if it is the default."""
     stated = REQUIRED
     with suppress(ValueError, SyntaxError):
@@ -188,7 +191,7 @@ def _other_call(editor: RelaxEditor, call: tree.Call) -> None:
 def _padding(editor: RelaxEditor, call: tree.Call) -> tree.Call | None:
     """The value and the mode have changed places, so they are passed by keyword."""
     order = ["pad_value", "pad_mode"]
-    if len(items := positional_items(call)[2:]) == 0 or editor.new.minor == editor.old.minor:
+    if len(items := positional_items(call)[2:]) == 0:
         return None
     is_mode_first = string_value(items[0]) is not None or editor.old.has(Trait.PAD_MODE_FIRST)
     names = order[::-1] if is_mode_first else order
