@@ -14,7 +14,7 @@ _STATING_FAMILIES = ("kernel", "stated", "packed", "allocate")
 def infer(value: rx.Expr) -> rx.Type | None:
     """The type of a value. It is an error if its operands certainly cannot fit."""
     match value:
-        case rx.Call() if value.op in OPERATORS:
+        case rx.Call() if value.op in OPERATORS and len(value.args) in OPERATORS[value.op].arities:
             family = OPERATORS[value.op].family
             if family not in RULES or (value.types and family not in _STATING_FAMILIES):
                 return None

@@ -59,7 +59,7 @@ def make_call(
         _OTHER_FORMS[name](args, keywords)
     bound = _bind(row, args, keywords, dialect)
     if "out_layout" in bound and not bound["out_layout"]:
-        bound["out_layout"] = bound.get("layout") or bound["data_layout"]
+        bound["out_layout"] = bound.get("layout", bound.get("data_layout"))
     made = _COMPLETIONS[name](bound, dialect) if name in _COMPLETIONS else None
     return made or _assembled(row, bound)
 
@@ -354,13 +354,12 @@ _OMITTED_IF_EMPTY = {"ty_args", "tir_vars", "te_grad_kwargs"}
 def _fits(row: Operator, call: rx.Call) -> bool:
     """Whether an operator's own function can make a call. `emit_with_ty` makes others."""
     takes_types = any(each.place == "types" for each in row.keywords)
-    takes_any_number = any(each.stars for each in row.operands)
     needs_attrs = any(
         each.place == "attrs" and not (each.stars or each.is_removed) for each in row.keywords
     )
     return (
         (takes_types or not call.types)
-        and (takes_any_number or len(call.args) <= len(row.operands))
+        and len(call.args) in row.arities
         and (bool(call.attrs) or not needs_attrs)
     )
 

@@ -5,6 +5,7 @@ without one is an operand. A family is named after the type rule that its operat
 """
 
 import ast
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -271,8 +272,6 @@ SYNONYMS = {
     "concatenate": "concat",
     "cast": "astype",
     "nn.matmul": "matmul",
-    "nn.flatten": "flatten",
-    "nn.cross_entropy": "nn.cross_entropy_with_logits",
 }
 
 # The operators that each version added. A name with a colon is a parameter, and earlier versions
@@ -401,6 +400,13 @@ class Operator:
             names.remove(pair[0])
             names.insert(names.index(pair[1]) + 1, pair[0])
         return [self.parameters[name] for name in names]
+
+    @cached_property
+    def arities(self) -> range:
+        """The numbers of operands that a call may have."""
+        plain = [each for each in self.operands if not each.stars]
+        least = sum(each.default is REQUIRED or not each.is_positional for each in plain)
+        return range(least, len(plain) + 1 if plain == self.operands else sys.maxsize)
 
 
 def _operator(name: str, family: str, signature: str) -> Operator:
