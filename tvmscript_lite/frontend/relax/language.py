@@ -29,6 +29,7 @@ from tvmscript_lite.frontend.tir.values import Method
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.relax import types
 from tvmscript_lite.relax.operators import OPERATORS, make_call
+from tvmscript_lite.relax.table import SYNONYMS
 from tvmscript_lite.source import Source
 from tvmscript_lite.syntax import tree
 
@@ -252,7 +253,7 @@ def _operator_name(path: str) -> str:
     name = path.removeprefix("R.")
     if path in _RUNS_PYTHON:
         raise error(f"`{path}` runs Python, which is never done here", code="unsupported")
-    if name not in OPERATORS:
+    if name not in OPERATORS and name not in SYNONYMS:
         known = [*library.FUNCTIONS, "R.output", "R.func_attr", *[f"R.{x}" for x in OPERATORS]]
         if match := closest(name, [each[2:] for each in known], _MISSPELLING_LIKENESS):
             raise misspelt(f"unknown name `{path}`", name, [match])
