@@ -15,7 +15,7 @@ LAYERS = [
     ["numpy_types", "files", "arith", "json_form"],
     ["query", "relax"],
     ["frontend", "printer"],
-    ["api", "edit", "diff", "transform", "interpreter"],
+    ["api", "edit", "diff", "transform", "interpreter", "port"],
     ["stored", "check", "fmt", "migrate", "specialization", "optimize", "analysis", "sanitizer"],
     ["codegen", "compare"],
     ["runtime"],

@@ -31,7 +31,7 @@ def found(body, params=INTEGERS, **options):
 
 def test_every_code_is_documented():
     assert re.findall(r"### `([\w-]+)`", DOCS) == list(CODES)
-    assert EXAMPLES.keys() == set(CODES) - {"encoding"}
+    assert EXAMPLES.keys() == set(CODES) - {"encoding", "stale"}
 
 
 @pytest.mark.parametrize("code", EXAMPLES)

@@ -50,6 +50,7 @@ MISTAKES = (
     "unused-comparison",
     "times-zero",
     "ignored-attribute",
+    "stale",
     "unknown-code",
 )
 CODES = (*ERRORS, *MISTAKES)

@@ -10,6 +10,7 @@ from tvmscript_lite.check import codes
 from tvmscript_lite.check.reader import strict_context
 from tvmscript_lite.check.refusals import UNCHECKED, uninferable_regions
 from tvmscript_lite.check.rules import mistakes
+from tvmscript_lite.check.stale import stale_names
 from tvmscript_lite.check.strays import strays
 from tvmscript_lite.check.suppressions import offset_of, without_suppressed
 from tvmscript_lite.coverage import IN_PART, NOT_AT_ALL, WHOLE, Coverage
@@ -67,6 +68,7 @@ def check_file(file: ScriptFile, enabled: Collection[str] = codes.DEFAULT) -> Re
     problems += strays(file)
     unknowns = [each for each in problems if _is_unknown(each, file)]
     findings = [_completed(each) for each in problems if not _is_unknown(each, file)]
+    findings += stale_names(file) if "stale" in enabled else []
     # One statement of a macro, or one `+=`, can show the same fault several times.
     places = {(offset_of(each), each.code): each for each in reversed(findings)}
     findings = [*map(_completed, without_suppressed(file.outline, [*places.values()]))]

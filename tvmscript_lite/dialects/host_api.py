@@ -1,65 +1,84 @@
-"""Names of TVM's Python API that only some versions have, and that no edit can be sure of."""
-
-from typing import Literal, NamedTuple
+"""What porting TVM's Python API needs to know, beyond the table of moves."""
 
 from tvmscript_lite.dialects.tables import NEWEST, OLDEST
 
-Place = Literal["code", "strings", "scripts"]
-
-
-class HostName(NamedTuple):
-    """`versions` have what `pattern` matches: in the host's code, its strings, or the scripts."""
-
-    pattern: str
-    versions: range
-    advice: str
-    place: Place = "code"
-
-
-def _until(last: int, pattern: str, advice: str, place: Place = "code") -> HostName:
-    return HostName(pattern, range(OLDEST, last + 1), advice, place)
-
-
-def _since(first: int, pattern: str, advice: str, place: Place = "code") -> HostName:
-    return HostName(pattern, range(first, NEWEST + 1), advice, place)
-
-
-# Where two patterns match the same code, the earlier row is reported.
-HOST_API = [
-    _until(
-        23,
-        r"\b(tvm\.)?tir\.(Schedule|schedule|TensorIntrin|tensor_intrin)\b",
-        "it is under `tvm.s_tir` now",
+# What took the place of names that have no successor, by a pattern for the end of their paths.
+ADVICE = {
+    r"\.relay": "Relax (`tvm.relax`) took its place",
+    r"\.(autotvm|auto_scheduler)": "MetaSchedule (`meta_schedule`) took its place",
+    r"\.(graph_executor|graph_runtime|debugger)": "run a Relax module with `relax.VirtualMachine`",
+    r"\.(create_schedule|te\.(Schedule|Stage|schedule))": (
+        "give `te.create_prim_func(...)` to a TensorIR `Schedule` instead"
     ),
-    _until(23, r"\btvm\.tir\b", "it is `tvm.tirx`; scheduling is under `tvm.s_tir`"),
-    _until(23, r"\btvm(\.| import )(meta_schedule|dlight)\b", "it is under `tvm.s_tir` now"),
-    _until(23, r"\.get_block\b", "it is `get_sblock` now"),
-    _until(23, r"\bfrom tvm\.script(\.parser|\.ir_builder)? import tir\b", "it is `tirx` now"),
-    _until(23, r"\bT\.block(_attr)?(?=\()", "it is `T.sblock`, or `T.sblock_attr`, now"),
-    _until(23, r"\bT\.alloc_buffer\b", "a block's buffer is `T.sblock_alloc_buffer` now"),
-    _until(23, r"\bT\.(allocate|LetStmt)\b", "use `T.alloc_buffer` or `T.bind`"),
-    _until(25, r"\b(tirx?|T)\.SizeVar\b", "use `Var`"),
-    _until(21, r"\btvm\.nd\.array\b", "it is `tvm.runtime.tensor` now"),
-    _until(21, r"\btvm\.nd\b", "it is under `tvm.runtime` now"),
-    _until(19, r"\btvm(\.| import )(relay|autotvm|auto_scheduler)\b", "it has been removed"),
-    _until(19, r"\bte\.create_schedule\b", "schedule `te.create_prim_func(...)` instead"),
-    _until(25, r"\bout_sinfo(?==)", "it is `out_ty` now"),
-    _until(25, r"\bsinfo_args(?==)", "it is `ty_args` now"),
-    _until(25, r"\.struct_info\b", "it is `.ty` now"),
-    _until(25, r"\b\w+StructInfo\b", "types have taken the place of struct info"),
-    _until(23, r"""(?<=["'])tir\.\w+(?=["'])""", "the key starts with `tirx.` now", "strings"),
-    _until(
-        21,
-        r"""\bcall_llvm_(pure_)?intrin(?=\([^\n]*?["')],\s*\w+\.uint32\(\d+\),)""",
-        "it no longer takes the number of arguments: remove the `T.uint32(...)` after the name",
-        "scripts",
+    r"\.lower": "`te.create_prim_func(...)` gives the function, and `tvm.compile` lowers it",
+    r"\.decl_tensor_intrin": "register a `TensorIntrin`, and use `Schedule.tensorize`",
+    r"\.(hybrid|tirx?\.ir_builder)": "write TVMScript, or use `tvm.script.ir_builder`",
+    r"\.target\.(target\.)?[a-z_0-9]+": 'write `Target("cuda")`, a tag, or a dict with a "kind"',
+    r"\.Target\.\w+": 'a target\'s options are in its `attrs`, as in `target.attrs["arch"]`',
+    r"\.(requires_\w+|uses_gpu)": "use `pytest.mark.skipif` with a test from `tvm.testing.env`",
+    r"\.(parametrize_targets|parameters)": "use `pytest.mark.parametrize`",
+    r"\.CompareBeforeAfter": "apply the pass, and call `tvm.ir.assert_structural_equal`",
+    r"\.(Allocate|AllocateConst)": "`AllocBuffer` is a statement of its own, with no body",
+    r"\.LetStmt": "`Bind` is a statement of its own, with no body",
+    r"\.relax\.(expr\.)?Constant": "`relax.const` makes one; its class is `tvm.ir.GenericConst`",
+    r"\.DataTypeImm": "pass the dtype itself",
+    r"\.(stmt_functor|PyStmtExpr\w+|functor)": (
+        "use `tvm_ffi.structural_walk` to visit, and `tvm_ffi.structural_map` to rewrite"
     ),
-    _since(24, r"""(?<=["'])tirx\.\w+(?=["'])""", "the key starts with `tir.` there", "strings"),
-    _since(24, r"\bs_tir\b(?! *=)", "it is under `tvm.tir` there"),
-    _since(24, r"\btvm\.tirx\b", "it is `tvm.tir` there"),
-    _since(24, r"\bT\.sblock\w*", "it is `T.block`, `T.block_attr` or `T.alloc_buffer` there"),
-    _since(24, r"\.get_sblock\b", "it is `get_block` there"),
-    _since(22, r"\btvm\.runtime\.tensor\b", "it is `tvm.nd.array` there"),
-    _since(26, r"\bout_ty(?==)", "it is `out_sinfo` there"),
-    _since(26, r"\bty_args(?==)", "it is `sinfo_args` there"),
-]
+    r"\.(add|subtract|multiply|divide)": "use Python's operator",
+    r"\.ProducerLoad": "`tvm.ir.TensorLoad` took its place",
+    r"\.tir_vars=": "pass these values among the arguments",
+    r"\.buffer_map=": "a buffer is a parameter itself now",
+    r"\.Call\.dtype=": "give the result's type as `ret_ty=`",
+    r"\.checked_type": "use `.ty`",
+}
+# Fields that TVM's C++ defines, which the table cannot see: the versions that have each.
+CHANGED_MEMBERS = {
+    "vid": (range(OLDEST, 26), "a variable is its own identity now: leave `.vid` out"),
+    "buffer_map": (range(OLDEST, 26), "a buffer is a parameter itself now"),
+    "ty": (range(26, NEWEST + 1), "it is `.struct_info` there, or `.dtype` of a scalar"),
+}
+# The versions in which a call of an LLVM intrinsic starts with the number of its arguments.
+COUNTED_LLVM_ARGUMENTS = range(OLDEST, 22)
+
+# Their successors lose the promise that a value is not negative.
+SIZE_VARIABLES = {"SizeVar", "size_var"}
+# Classes whose successors can only stand in for a call of them.
+ONLY_CALLED = {
+    "PrimValue": "a scalar needs no wrapper now; `tvm.ir.is_prim_expr` tests for one",
+    "SizeVar": "every `Var` would pass for one; size variables are gone",
+}
+# Classes that merged into a wider one, and what tests for them since.
+PREDICATES = {"PrimExpr": "tvm.ir.is_prim_expr", "PrimValue": "tvm.ir.is_prim_expr"}
+
+# Names after `T.` that came to mean something else, and those that no renaming can port.
+REUSED_AFTER_T = {"alloc_buffer"}
+RESHAPED_AFTER_T = {
+    "allocate": "`T.alloc_buffer` gives a buffer, and needs no `with`",
+    "LetStmt": "`T.bind` needs no `with`",
+    "bind": "it is `with T.LetStmt(...)` there",
+}
+
+# The classes of some functions' results.
+RESULT_CLASSES = {
+    **dict.fromkeys(["tvm.build", "tvm.runtime.load_module"], "tvm.runtime.Module"),
+    **dict.fromkeys(["tvm.nd.array", "tvm.nd.empty"], "tvm.nd.NDArray"),
+    "tvm.target.Target.current": "tvm.target.Target",
+}
+# Methods that show their owner to be a schedule or a block builder, as no other class has them.
+TELLING_METHODS = {
+    *("get_loops", "get_child_blocks", "compute_at", "reverse_compute_at", "compute_inline"),
+    *("cache_read", "cache_write", "decompose_reduction", "emit_te", "call_te", "emit_func_output"),
+}
+TARGET_KINDS = (
+    "llvm",
+    "c",
+    "cuda",
+    "nvptx",
+    "rocm",
+    "metal",
+    "vulkan",
+    "opencl",
+    "webgpu",
+    "hexagon",
+)

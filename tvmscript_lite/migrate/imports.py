@@ -19,8 +19,13 @@ _RETIRED = re.compile(r"tvm\.(tir|script\.ty|tirx\.layout\.Axis)")
 _AXIS_IMPORT = "from tvm.tirx.layout import Axis"
 
 
-def import_edits(file: ScriptFile, target: Dialect, prefix: str, new_text: str) -> Iterator[Edit]:
-    """The edits for a file whose definitions become `new_text`, and call `T` by `prefix`."""
+def import_edits(
+    file: ScriptFile, target: Dialect, prefix: str, new_text: str, host: bool
+) -> Iterator[Edit]:
+    """The edits for a file whose definitions become `new_text`, and call `T` by `prefix`.
+
+    With `host`, `from tvm import tir` is left to the port of the host code.
+    """
     source, lines = file.source, [*_import_lines(file.outline.root)]
     bound = {name for line in lines for name in imported(line.code)}
     used = " ".join([new_text, *_host_code(file, lines)])
@@ -48,7 +53,8 @@ def import_edits(file: ScriptFile, target: Dialect, prefix: str, new_text: str) 
             continue
         if members := _drop_renamed_members(line, file.dialects[0], target):
             yield members
-        yield from _rename_module(line, target)
+        if not (host and re.match(r"from\s+tvm\s", line.code)):
+            yield from _rename_module(line, target)
         end = source.line_around(line.end)[1]
         yield from [Edit(end, end, f"\n{each}") for each in added]
     for match in _ASSIGNED.finditer(file.outline.code):

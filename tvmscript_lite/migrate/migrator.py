@@ -32,7 +32,7 @@ from tvmscript_lite.migrate.editor import NEEDS_REPRINT, Task, require
 from tvmscript_lite.migrate.helpers import helper_edits
 from tvmscript_lite.migrate.imports import import_edits
 from tvmscript_lite.migrate.sample import EDITING_SIZE, TRIAL_SIZE, sample_sizes
-from tvmscript_lite.migrate.stale import stale_uses
+from tvmscript_lite.migrate.stale import host_outcome
 from tvmscript_lite.migrate.tir.state import State
 from tvmscript_lite.printer.definitions import DefinitionPrinter, for_version
 from tvmscript_lite.printer.tir.statements import has_pointer_value
@@ -51,6 +51,7 @@ class Migration(NamedTuple):
     notes: list[Diagnostic]
     errors: tuple[Diagnostic, ...]
     tally: Mapping[str, int]
+    host_tally: Mapping[str, int] = {}  # The host's names that are ported, stale and portable.
 
 
 @with_recursion_limit
@@ -61,15 +62,17 @@ def migrate_source(
     dialect: str | None = None,
     values: Mapping[str, Any] | None = None,
     drop_size_hints: bool = False,
+    host: bool = False,
     filename: str = "<script>",
 ) -> str:
     """A file's text with its scripts and their imports rewritten for the TVM version `to`.
 
     Raises a `ScriptError` if any definition cannot be rewritten; `tvms migrate` does the others.
     `drop_size_hints` turns size variables into plain ones, for a version that has none.
+    `host` also ports the Python around the scripts, as far as that is certain.
     """
     migration = migrate_file(
-        ScriptFile(source_for(text, filename), dialect, values), to, drop_size_hints
+        ScriptFile(source_for(text, filename), dialect, values), to, drop_size_hints, host=host
     )
     if migration.errors:
         raise ScriptError(*migration.errors)
@@ -112,6 +115,7 @@ def migrate_file(
     drop_size_hints: bool = False,
     explain: bool = False,
     companions: Companions | None = None,
+    host: bool = False,
 ) -> Migration:
     """Migrate a file. With `explain`, each unverified definition gets a note that says why.
 
@@ -126,7 +130,7 @@ def migrate_file(
         except ScriptError as failure:
             _reprint_or_leave(file, job, job.cause(failure), target)
     while True:
-        edits = _file_edits(file, jobs, target)
+        edits = _file_edits(file, jobs, target, host)
         after = file.edited(edits, target.version) if edits else file
         if companions and edits:
             after.host.revise_imports(companions)
@@ -141,14 +145,14 @@ def migrate_file(
             _reprint_or_leave(file, job, job.cause(cause), target)
 
     notes = [*foreign_notes(file), *[note for job in jobs for note in _notes(job, explain)]]
-    notes += stale_uses(file, target, edits)
+    ported = host_outcome(file, after, target, host, drop_size_hints)
     errors = [
         outcome_of(job.definition, "is left as it is", job.why_left, "error")
         for job in jobs
         if job.why_left
     ]
     tally = Counter(job.outcome for job in jobs)
-    return Migration(after.source.original, notes, tuple(errors), tally)
+    return Migration(ported.text, notes + ported.notes, tuple(errors), tally, ported.tally)
 
 
 def _notes(job: _Job, explain: bool) -> Iterator[Diagnostic]:
@@ -286,16 +290,16 @@ def _reprint_or_leave(file: ScriptFile, job: _Job, cause: Diagnostic, target: Di
             job.why_left = job.cause(failure)
 
 
-def _file_edits(file: ScriptFile, jobs: list[_Job], target: Dialect) -> list[Edit]:
+def _file_edits(file: ScriptFile, jobs: list[_Job], target: Dialect, host: bool) -> list[Edit]:
     """The edits of the definitions that are not left, and of their helpers and imports."""
     migrated = [job for job in jobs if not job.why_left]
-    if not migrated:
+    if not (jobs if host else migrated):
         return []
     texts = [j.edit.text if j.edit and not j.why_left else j.definition.span.text for j in jobs]
     return [
         *[job.edit for job in migrated if job.edit],
         *{edit for job in migrated for edit in job.helper_edits},
-        *import_edits(file, target, jobs[0].prefix, "\n".join(texts)),
+        *import_edits(file, target, jobs[0].prefix, "\n".join(texts), host),
         *filter(None, [_version_mark_edit(file, job) for job in jobs]),
     ]
 

@@ -1,50 +1,50 @@
-"""Finds uses of TVM's Python API that the target version lacks. They are reported, not edited."""
+"""Lists the uses of TVM's Python API that the target lacks, and on request ports them."""
 
-import re
-from bisect import bisect_right
-from collections.abc import Iterator
+from collections import Counter
 from typing import NamedTuple
 
-from tvmscript_lite.diagnostics import Diagnostic
+from tvmscript_lite.diagnostics import Diagnostic, error
 from tvmscript_lite.dialects import Dialect
-from tvmscript_lite.dialects.host_api import HOST_API
 from tvmscript_lite.frontend.scripts import ScriptFile
-from tvmscript_lite.source import Edit, Span
+from tvmscript_lite.source import Span
+
+PORTED, STALE, PORTABLE = "names ported", "stale names", "portable names"
 
 
-class _Use(NamedTuple):
-    span: Span
-    advice: str
+class HostOutcome(NamedTuple):
+    """The `notes` point into the new `text`."""
+
+    text: str
+    notes: list[Diagnostic]
+    tally: Counter[str]
 
 
-def stale_uses(file: ScriptFile, target: Dialect, edits: list[Edit]) -> Iterator[Diagnostic]:
-    """A warning for each stale name that `edits` leave, at its first use in the old text."""
-    code = file.outline.code
-    if "tvm" not in code and not file.definitions:
-        return
-    scripts = [
-        each.span for definition in file.definitions for each in definition.members or [definition]
-    ]
-    edges = [offset for span in scripts for offset in (span.start, span.end)]
-    taken: set[int] = set()
-    uses: dict[str, list[_Use]] = {}
-    for row in HOST_API:
-        if target.minor in row.versions:
-            continue
-        for match in re.finditer(row.pattern, code if row.place == "code" else file.source.text):
-            is_in_script = bisect_right(edges, match.start()) % 2 == 1
-            if is_in_script == (row.place == "scripts") and match.start() not in taken:
-                taken.update(range(*match.span()))
-                use = _Use(Span(file.source, *match.span()), row.advice)
-                uses.setdefault(" ".join(match[0].split()), []).append(use)
-    for name, (first, *others) in sorted(uses.items(), key=lambda item: item[1][0].span.start):
-        if any(_covers(edit, first.span) for edit in edits):
-            continue
-        more = f" (and {len(others)} more in this file)" if others else ""
-        message = f"`{name}` is stale in TVM {target.version}, and was not edited{more}"
-        yield Diagnostic(message, first.span, first.advice, "stale", "warning")
+def host_outcome(
+    original: ScriptFile, file: ScriptFile, target: Dialect, edits: bool, drop_size_hints: bool
+) -> HostOutcome:
+    """Look at `file`, which is `original` with its scripts migrated. Edit it only with `edits`."""
+    if "tvm" not in file.outline.code and not file.definitions:
+        return HostOutcome(file.source.original, [], Counter())
+    from tvmscript_lite.port import diagnostic, port_host
 
-
-def _covers(edit: Edit, span: Span) -> bool:
-    """True if an edit within one line, such as that of an import, touches a span."""
-    return span.start < edit.end and edit.start < span.end and "\n" not in edit.text
+    port, tally = port_host(file, target, original, drop_size_hints), Counter[str]()
+    if edits and port.edits:
+        tally[PORTED] = sum(place.is_fixed for place in port.places)
+        before, file = port, file.edited(port.edits, target.version)
+        port = port_host(file, target, original, drop_size_hints)
+        if port.unread > before.unread:
+            where = Span(before.places[0].span.source, *before.edits[0][:2])
+            raise error("not migrated: the ported host code would not parse", where, code="unsafe")
+    # What `--host` would fix gets one note for each name; all else, one at each of its lines.
+    groups: dict[object, list[int]] = {}
+    for index, (span, name, _, is_fixed) in enumerate(port.places):
+        line = None if is_fixed else span.source.line_around(span.start)
+        groups.setdefault((name, line), []).append(index)
+    notes = []
+    for first, *others in groups.values():
+        more = f" (and {len(others)} more in this file)" * (
+            len(others) > 0 and port.places[first].is_fixed
+        )
+        notes.append(diagnostic(port.places[first], target, f", and was not edited{more}"))
+        tally.update([STALE, *[PORTABLE] * port.places[first].is_fixed])
+    return HostOutcome(file.source.original, notes, tally)

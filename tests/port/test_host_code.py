@@ -1,0 +1,322 @@
+"""`migrate --host` on the Python around scripts."""
+
+import ast
+import json
+from textwrap import dedent
+
+import pytest
+
+import tvmscript_lite as tvms
+from tvmscript_lite.documents import source_for
+from tvmscript_lite.frontend.scripts import ScriptFile
+from tvmscript_lite.migrate import migrate_file
+
+
+def port(text, to="0.27", version=None, name="k.py", **options):
+    """The new text, and the notes. A second run must change nothing."""
+    text = dedent(text).lstrip("\n")
+    first = migrate_file(ScriptFile(source_for(text, name), version), to, host=True, **options)
+    again = ScriptFile(source_for(first.text, name), version)
+    assert migrate_file(again, to, host=True, **options).text == first.text
+    if name.endswith(".py"):
+        ast.parse(first.text.removeprefix("\ufeff"))
+    return first.text, first.notes
+
+
+def cases(table):
+    """Paragraphs whose lines start with `-` for the old text, `+` for the new, or a space."""
+    for paragraph in table.strip("\n").split("\n\n"):
+        lines = paragraph.split("\n")
+        yield tuple("".join(x[1:] + "\n" for x in lines if x[0] in f" {sign}") for sign in "-+")
+
+
+FORWARDS = """
+-from tvm import te, tir  # why
++from tvm import te, tirx  # why
+-x = tir.const(2)
++x = tirx.const(2)
+
+-from tvm import tir
++from tvm import s_tir, tirx
+-def f(g: tir.PrimFunc) -> "tir.Schedule":
++def f(g: tirx.PrimFunc) -> "s_tir.Schedule":
+-    return tir.Schedule(tir.transform.LoopPartition()(tir.transform.Simplify()(g)))
++    return s_tir.Schedule(s_tir.transform.LoopPartition()(tirx.transform.StmtSimplify()(g)))
+
+-from tvm import tir
++from tvm import s_tir
+-tir.Schedule(m)
++s_tir.Schedule(m)
+
+-from tvm import tir as t, dlight as dl, relax
++from tvm import tirx as t, relax
++from tvm.s_tir import dlight as dl
+ t.Var, dl.gpu, relax
+
+-from tvm.tir import (  # the nodes
++from tvm.tirx import (  # the nodes
+     IntImm,  # a constant
+-    Schedule,
+     Var,
+ )
++from tvm.s_tir import Schedule
+ IntImm, Schedule, Var
+
+ import tvm
+-import tvm.tir.tensor_intrin.x86, os
++import tvm.s_tir.tensor_intrin.x86, os
+-import tvm.meta_schedule as ms
++import tvm.s_tir.meta_schedule as ms
+-tvm.nd.array(tvm.nd.empty([1]).numpy()), tvm.arith.Analyzer(), ms
++tvm.runtime.tensor(tvm.runtime.empty([1]).numpy()), tvm.sym.Analyzer(), ms
+
+ import tvm
+-import tvm._ffi
+-@tvm._ffi.register_func("f")
+-def f(x: tvm.runtime.ShapeTuple):
++import tvm_ffi
++@tvm_ffi.register_global_func("f")
++def f(x: tvm.runtime.ShapeTuple):
+-    return tvm.ir.structural_equal(x, x)
++    return tvm_ffi.structural_equal(x, x)
+
+ def f():
+-    from tvm import TVMError  # noqa
+-    raise TVMError("é" + "x")
++    # noqa
++    raise RuntimeError("é" + "x")
+
+-if fast: from tvm import te, dlight; dlight.gpu
++if fast: from tvm import te; from tvm.s_tir import dlight; dlight.gpu
+
+-from tvm import tir
++from tvm import s_tir as tvm_s_tir, tirx as tir
+ tirx = s_tir = 0
+-print("é", f"{tir.const(1)} {tir.Schedule}")
++print("é", f"{tir.const(1)} {tvm_s_tir.Schedule}")
+
+-from tvm import tir
++from tvm import tirx
+-tir.Var
++tirx.Var
+ def f(tir): return tir.Schedule
+ g = [tir.Block for tir in ()]
+
+-from tvm.runtime import NDArray
++from tvm.runtime import Tensor as NDArray
+ __all__ = ["NDArray"]
+
+-from tvm.tir import *
++from tvm.tirx import *
++from tvm.s_tir import Schedule
+ Schedule(Var)
+
+ import tvm
+-ns = tvm.tir
++ns = tvm.tirx
+-ns.Schedule, ns.Var
++tvm.s_tir.Schedule, ns.Var
+
+ import tvm
+-from tvm import tirx
+-tirx.Schedule, tirx.Block
++from tvm import s_tir
++s_tir.Schedule, s_tir.SBlock
+
+ import tvm
+-assert isinstance(x, tvm.ir.PrimExpr), tvm.relax.PrimValue(1)
++assert tvm.ir.is_prim_expr(x), tvm.relax.prim_value(1)
+
+ from tvm import relax
+ def f(bb: relax.BlockBuilder, op):
+-    v = relax.Var("v", struct_info=relax.TensorStructInfo([1]))
++    v = relax.Var("v", ty=relax.TensorType([1]))
+-    for each in bb.emit(relax.Call(op, [v], sinfo_args=[v.struct_info])).fields:
++    for each in bb.emit(relax.Call(op, [v], ty_args=[v.ty])).fields:
+-        yield relax.call_tir(op, each, out_sinfo=each.struct_info)
++        yield relax.call_tir(op, each, out_ty=each.ty)
+
+ import tvm
+ class Tuner:
+     def __init__(self, m):
+-        self.sch = tvm.tir.Schedule(m)
++        self.sch = tvm.s_tir.Schedule(m)
+     def run(self):
+-        return tile(self.sch), self.sch.get_block("b")
++        return tile(self.sch), self.sch.get_sblock("b")
+ def tile(s):
+-    return s.get_block("a")
++    return s.get_sblock("a")
+
+ import tvm
+ class Chain:
+     def get_block(self, n): ...
+ Chain().get_block(1)
+-tvm.tir.Schedule(m).get_block("a")
++tvm.s_tir.Schedule(m).get_sblock("a")
+
+ import tvm
+-tvm.build(m).get_source(), np.save, tvm.build(m).save("a.o")
++tvm.build(m).inspect_source(), np.save, tvm.build(m).write_to_file("a.o")
+
+ import tvm
+ "tir.noalias"
+-f.with_attr("tir.noalias", True).attrs["tir.is_scheduled"], "tir.mine"
++f.with_attr("tirx.noalias", True).attrs["tirx.is_scheduled"], "tir.mine"
+-tvm.transform.PassContext(config={"tir.disable_vectorize": True})
++tvm.transform.PassContext(config={"tirx.disable_vectorize": True})
+
+ import importlib, tvm
+-importlib.import_module("tvm.meta_schedule")
++importlib.import_module("tvm.s_tir.meta_schedule")
+-cpu = "llvm -mcpu=x -num-cores=4"
++cpu = {"kind": "llvm", "mcpu": "x", "num-cores": 4}
+-tvm.build(m, target=cpu), tvm.target.Target("cuda -arch=sm_80", "llvm")
++tvm.build(m, target=cpu), tvm.target.Target({"kind": "cuda", "arch": "sm_80"}, "llvm")
+
+-from tvm.script.ir_builder import tir as T
++from tvm.script.ir_builder import tirx as T
+-with T.block("b"):
++with T.sblock("b"):
+-    T.alloc_buffer([1])
++    T.sblock_alloc_buffer([1])
+
+ try:
+     from tvm import tirx as tir
+ except ImportError:
+     from tvm import tir
+ import tvm
+ array = tvm.nd.array if hasattr(tvm, "nd") else tvm.runtime.tensor
+ tvm.nd.array  # tvms: ignore[stale]
+
+ try:
+-    from tvm import tir
++    from tvm import tirx as tir
+ except ImportError:
+     tir = None
+ tir.Var
+"""
+
+BACKWARDS = """
+-from tvm import s_tir, tirx
++from tvm import tir
+-s_tir.Schedule(tirx.const(1)).get_sblock("a")
++tir.Schedule(tir.const(1)).get_block("a")
+
+ import tvm
+-from tvm.s_tir import dlight
++from tvm import dlight
+-tvm.runtime.tensor(x), tvm.sym.Analyzer, dlight, {"tirx.noalias": 1}
++tvm.runtime.ndarray.array(x), tvm.arith.Analyzer, dlight, {"tir.noalias": 1}
+
+ from tvm import relax
+-relax.call_tir(f, x, out_ty=relax.ShapeType([1])), relax.Var("v", relax.TensorType([1])).ty
++relax.call_tir(f, x, out_sinfo=relax.ShapeStructInfo([1])), relax.Var("v", relax.TensorStructInfo([1])).struct_info
+"""
+
+
+@pytest.mark.parametrize(("old", "new"), [*cases(FORWARDS)])
+def test_forwards(old, new):
+    assert port(old) == (new, [])
+
+
+@pytest.mark.parametrize(("old", "new"), [*cases(BACKWARDS)])
+def test_backwards(old, new):
+    assert port(old, "0.19", "0.27") == (new, [])
+
+
+@pytest.mark.parametrize(
+    ("code", "place", "advice"),
+    [
+        ("from tvm import relay", "relay", "Relax"),
+        ("tvm.te.create_schedule(op)", "tvm.te.create_schedule", "create_prim_func"),
+        ("tvm.autotvm.task.create()", "tvm.autotvm", "MetaSchedule"),
+        ("def f(s): s.get_block('a')", "get_block", "if this is one of TVM's"),
+        ("tvm.tir.SizeVar('n', 'int64')", "tvm.tir.SizeVar", "--drop-size-hints"),
+        ("tvm.tir.Call('int32', op, [])", "tvm.tir.Call", "parameters differ"),
+        ("isinstance(x, (int, tvm.relax.PrimValue))", "tvm.relax.PrimValue", "is_prim_expr"),
+        ("tvm.relax.call_tir(f, x, y, tir_vars=n)", "tir_vars", "among the arguments"),
+        ("tvm.target.Target('cuda').arch", "arch", "attrs"),
+        ("print('llvm -mcpu=x')", "'llvm -mcpu=x'", '"mcpu": "x"'),
+        ("KEY = 'tir.noalias'", "tir.noalias", "tirx.noalias"),
+        ("tvm.relax.analysis.well_formed(m)", "tvm.relax.analysis.well_formed", "--tvm"),
+    ],
+)
+def test_what_is_not_certain_is_listed_at_its_line(code, place, advice):
+    text = f"import tvm\n{code}\n"
+    new, [note] = port(text)
+    assert (new, note.span.line, note.span.text) == (text, 2, place)
+    assert advice in note.hint
+
+
+def test_a_name_that_changed_its_meaning_goes_by_the_other_names_of_the_file():
+    text = "import tvm\nassert tvm.relax.analysis.well_formed(tvm.nd.array(x))\n"
+    assert "check_well_formed(tvm.runtime.tensor(x))" in port(text)[0]
+
+
+def test_a_name_without_a_successor_is_still_found_after_its_module_is_renamed():
+    new, [note] = port("from tvm import tir\ntir.Allocate, tir.Var\n")
+    assert new == "from tvm import tirx\ntirx.Allocate, tirx.Var\n"
+    assert [each.span.text for each in tvms.check_source(new, dialect="0.27")] == [note.span.text]
+
+
+def test_host_names_within_a_script_are_ported_with_it():
+    new, notes = port("""
+        from tvm import tir
+        from tvm.script import tir as T
+
+        @T.prim_func
+        def f(A: T.Buffer((4,), "int32")):
+            with T.block("b"):
+                A[0] = tir.floordiv(A[1], 2)
+        """)
+    assert "from tvm import tirx\n" in new and "tirx.floordiv" in new and not notes
+
+
+def test_cells_and_blocks_share_their_imports():
+    cells = [
+        "!pip install apache-tvm\nfrom tvm import tir",
+        "s = tir.Schedule(m)",
+        "s.get_block('a')",
+    ]
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": each} for each in cells]})
+    new = [each["source"] for each in json.loads(port(notebook, name="k.ipynb")[0])["cells"]]
+    assert new[0].endswith("import s_tir") and new[1:] == [
+        "s = s_tir.Schedule(m)",
+        "s.get_sblock('a')",
+    ]
+    page = "Call tvm.nd.array:\n\n```python\ntvm.nd.array(x)\n```\n"
+    assert port(page, name="k.md")[0] == page.replace("tvm.nd.array(", "tvm.runtime.tensor(")
+
+
+def test_line_ends_and_a_byte_order_mark_stay():
+    text = "\ufefffrom tvm import te, dlight\r\ndlight.gpu\r\n"
+    new = tvms.migrate_source(text, to="0.27", host=True)
+    assert new == "\ufefffrom tvm import te\r\nfrom tvm.s_tir import dlight\r\ndlight.gpu\r\n"
+
+
+def test_a_statement_that_is_not_python_is_named_and_the_rest_is_ported():
+    file = ScriptFile(source_for("import tvm\nprint tvm.nd\ntvm.nd.array(x)\n", "k.py"))
+    result = migrate_file(file, "0.27", host=True)
+    assert result.text.endswith("\ntvm.runtime.tensor(x)\n")
+    assert [(note.span.line, "not valid Python" in note.message) for note in result.notes] == [
+        (2, True)
+    ]
+
+
+def test_the_commands_list_what_host_would_port(tvms_cli, tmp_path):
+    text = "from tvm import relay, tir\ntir.Var, tir.Add\n"
+    (path := tmp_path / "k.py").write_text(text)
+    status, _, err = tvms_cli("migrate", "--to", "0.27")
+    assert (status, path.read_text()) == (0, text)
+    assert "3 stale names listed, of which `--host` would port 2" in err
+    assert tvms_cli("check")[0] == 0
+    assert tvms_cli("check", "--tvm", "0.27")[1].count("[stale]") == 4
+    assert "3 names ported, 1 stale name left" in tvms_cli("migrate", "--to", "0.27", "--host")[2]
+    assert tvms_cli("check", "--tvm", "0.27")[1].count("[stale]") == 1
+
+
+def test_the_summary_names_the_option_for_size_hints(tvms_cli, tmp_path):
+    body = "n = T.int32(is_size_var=True)\n    A = T.match_buffer(a, (n,))\n    A[0] = 0"
+    (tmp_path / "k.py").write_text(f"@T.prim_func\ndef f(a: T.handle):\n    {body}\n")
+    assert "`--drop-size-hints` would migrate 1 " in tvms_cli("migrate", "--to", "0.27")[2]

@@ -1,0 +1,20 @@
+"""Reports the uses of TVM's Python API that the stated version lacks."""
+
+from tvmscript_lite.diagnostics import Diagnostic
+from tvmscript_lite.dialects.tables import OLDEST_PRINTED
+from tvmscript_lite.frontend.scripts import ScriptFile
+
+
+def stale_names(file: ScriptFile) -> list[Diagnostic]:
+    """Without `--tvm` there are none, since any of them may be right for another version."""
+    version = file.dialects[0]
+    if not file.is_stated or version.minor < OLDEST_PRINTED or "tvm" not in file.outline.code:
+        return []
+    from tvmscript_lite.port import diagnostic, port_host
+
+    remedy = f"; `tvms migrate --to {version.version} --host` does that"
+    return [
+        diagnostic(place._replace(advice=place.advice + remedy * place.is_fixed), version)
+        for place in port_host(file, version).places
+        if place.name
+    ]

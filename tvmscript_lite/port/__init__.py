@@ -1,0 +1,56 @@
+"""Finds the uses of TVM's Python API that a version lacks, and the edits that port them."""
+
+import re
+from typing import NamedTuple
+
+from tvmscript_lite.diagnostics import Diagnostic
+from tvmscript_lite.dialects import Dialect
+from tvmscript_lite.frontend.scripts import ScriptFile
+from tvmscript_lite.port.context import Context, Stale
+from tvmscript_lite.port.members import port_members
+from tvmscript_lite.port.names import port_names
+from tvmscript_lite.port.strings import port_strings
+from tvmscript_lite.source import Edit
+
+__all__ = ["Port", "Stale", "diagnostic", "port_host"]
+
+
+class Port(NamedTuple):
+    """The stale `places` in the order of the text. `edits` settle those marked as fixed."""
+
+    places: list[Stale]
+    edits: list[Edit]
+    unread: int  # How many statements are not Python.
+
+
+def port_host(
+    file: ScriptFile,
+    target: Dialect,
+    original: ScriptFile | None = None,
+    drop_size_hints: bool = False,
+) -> Port:
+    """Port the Python around a file's scripts. `original` is the file before they were migrated."""
+    context = Context(file, target, original or file, drop_size_hints)
+    if context.resolver.imports or file.definitions or "tvm." in file.outline.code:
+        for rule in port_names, port_members, port_strings, _report_unread:
+            rule(context)
+    places = sorted(context.places, key=lambda place: place.span.start)
+    return Port(places, context.edits, len(context.program.unread))
+
+
+def _report_unread(context: Context) -> None:
+    names = {"tvm", *[alias.asname or alias.name for alias in context.resolver.imports]} - {"*"}
+    mention = re.compile(rf"(?<![\w./-])({'|'.join(names)})\.\w|\b(from|import) +tvm\b")
+    for span in context.program.unread:
+        is_script = any(
+            each.span.start <= span.start < each.span.end for each in context.file.definitions
+        )
+        if not is_script and mention.search(context.file.outline.code, span.start, span.end):
+            context.report(span, "", "port it by hand")
+
+
+def diagnostic(place: Stale, target: Dialect, remark: str = "") -> Diagnostic:
+    message = f"`{place.name}` is stale in TVM {target.version}{remark}"
+    if not place.name:
+        message = "this is not valid Python, so its uses of TVM were not looked at"
+    return Diagnostic(message, place.span, place.advice, "stale", "warning")

@@ -1,0 +1,146 @@
+"""Ports the dotted names that come from TVM's modules, and with them the imports."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tvmscript_lite.dialects import host_api
+from tvmscript_lite.dialects.names import releases_by_name
+from tvmscript_lite.port.context import Context
+from tvmscript_lite.port.imports import Imports
+from tvmscript_lite.port.successors import Successor
+
+_SCRIPT_MODULE = re.compile(
+    r"tvm\.(script\.((parser|ir_builder)\.)?(tirx?|relax|ir)|(tirx|relax)\.script(\.builder)?)(?=\.)"
+)
+
+
+class _Use(NamedTuple):
+    """`nodes` are a name and the attributes after it. `path` is what the last of them means."""
+
+    nodes: list[ast.expr]
+    path: str
+    alias: ast.alias | None
+
+    @property
+    def words(self) -> list[str]:
+        return [getattr(node, "attr", None) or getattr(node, "id", "") for node in self.nodes]
+
+    def up_to(self, path: str) -> "_Use":
+        """This use without the attributes after a prefix of its path."""
+        dropped = min(self.path.count(".") - path.count("."), len(self.nodes) - 1)
+        nodes = self.nodes[: len(self.nodes) - dropped]
+        return _Use(nodes, self.path.rsplit(".", dropped)[0], self.alias)
+
+
+def port_names(context: Context) -> None:
+    uses = {use.nodes[0]: (use, _successor(context, use)) for use in _uses(context)}
+    # An import that names a problem itself is left, with all of its uses.
+    held = {
+        use.alias: new.problem
+        for use, new in uses.values()
+        if use.alias and new.problem and len(use.up_to(new.culprit).nodes) == 1
+    }
+    imports = Imports(context, held)
+    for use, new in uses.values():
+        if new.problem:
+            culprit = use.up_to(new.culprit)
+            context.report(context.span(culprit.nodes[-1]), ".".join(culprit.words), new.problem)
+        if new.problem or use.alias in held or context.is_exempt(context.span(use.nodes[0])):
+            _respell(context, use, [imports.local_name(use.nodes[0]), *use.words[1:]])
+        elif not _port_type_test(context, imports, use):
+            words = imports.spell(new.path, use.nodes[0], len(use.nodes))
+            if words:
+                _respell(context, use, words)
+            else:
+                context.report(context.span(use.nodes[-1]), use.path, f"it is `{new.path}`")
+    imports.rewrite()
+
+
+def _uses(context: Context) -> Iterator[_Use]:
+    for name in context.program.all(ast.Name):
+        if named := context.resolver.named(name):
+            nodes: list[ast.expr] = [name]
+            while isinstance(outer := context.program.parent[nodes[-1]], ast.Attribute):
+                nodes.append(outer)
+            use = _Use(nodes, context.resolver.path(nodes[-1]), named.alias)
+            # What follows `T.` or `R.` in a script is for the script's own rules.
+            module = _SCRIPT_MODULE.match(use.path)
+            yield use.up_to(module[0]) if module and context.is_in_script(name) else use
+
+
+def is_scripts_own(context: Context, node: ast.expr) -> bool:
+    """Whether a name is one of those after `T.` or `R.`, within a script."""
+    return bool(_SCRIPT_MODULE.match(context.resolver.path(node))) and context.is_in_script(node)
+
+
+def _successor(context: Context, use: _Use) -> Successor:
+    new = context.successors.of(use.path)
+    module = _SCRIPT_MODULE.match(use.path)
+    if module and "tir" in module[0] and not new.problem and not context.is_in_script(use.nodes[0]):
+        return _after_t(context, use.path, module[0])
+    call = context.program.parent[use.nodes[-1]]
+    arguments = call.args if isinstance(call, ast.Call) and call.func is use.nodes[-1] else None
+    name = use.path.rpartition(".")[2]
+    is_renamed, problem = not new.path.endswith(f".{name}"), ""
+    if is_renamed and name in host_api.SIZE_VARIABLES and not context.drop_size_hints:
+        problem = "it only says that a size is not negative; `--drop-size-hints` drops that"
+    elif is_renamed and name in host_api.ONLY_CALLED and arguments is None:
+        problem = "" if _type_test(context, use) else host_api.ONLY_CALLED[name]
+    elif arguments and len(arguments) > (same := context.successors.same_positions(use.path)):
+        problem = f"it is `{new.path}`, whose parameters differ from number {same + 1} on"
+    return Successor(use.path, problem, use.path) if problem and not new.problem else new
+
+
+def _after_t(context: Context, path: str, module: str) -> Successor:
+    """The successor of a `T.` name that host code uses, as the builder's callers do."""
+    old, target = context.old, context.target
+    name, dot, rest = path.removeprefix(f"{module}.").partition(".")
+    spelled = target.spelling(old.meaning(name))
+    is_missing = name in releases_by_name() and not target.has_name(name)
+    is_reused = old.minor < target.minor and name in host_api.REUSED_AFTER_T and spelled != name
+    if is_missing and (spelled in (None, name) or name in host_api.RESHAPED_AFTER_T):
+        advice = host_api.RESHAPED_AFTER_T.get(name, "nothing has taken its place")
+        return Successor(path, advice, f"{module}.{name}")
+    name = spelled if spelled and (is_missing or is_reused) else name
+    return Successor(f"{context.successors.of(module).path}.{name}{dot}{rest}")
+
+
+def _type_test(context: Context, use: _Use) -> ast.Call | None:
+    """The `isinstance` that tests for a class which has given way to a predicate."""
+    call, name = context.program.parent[use.nodes[-1]], use.path.rpartition(".")[2]
+    match call:
+        case ast.Call(ast.Name("isinstance"), [_, tested], []) if tested is use.nodes[-1]:
+            is_renamed = not context.successors.of(use.path).path.endswith(f".{name}")
+            return call if is_renamed and name in host_api.PREDICATES else None
+    return None
+
+
+def _port_type_test(context: Context, imports: Imports, use: _Use) -> bool:
+    if not (call := _type_test(context, use)):
+        return False
+    whole, subject, tested = map(context.span, [call, *call.args])
+    tail = whole._replace(start=subject.end, end=tested.end)
+    if not re.fullmatch(r",[\s\w.]+", tail.text):
+        return False
+    predicate = host_api.PREDICATES[use.path.rpartition(".")[2]]
+    if words := imports.spell(predicate, use.nodes[0], 3):
+        context.replace(context.span(call.func), "isinstance", ".".join(words), ".".join(use.words))
+        context.remove(tail)
+    return bool(words)
+
+
+def _respell(context: Context, use: _Use, new: list[str]) -> None:
+    """Edit a dotted name up to the word that has moved, which is then named in the note."""
+    old, path = use.words, use.path
+    while len(old) > 1 and len(new) > 1 and old[-1] == new[-1]:
+        parent = path.rpartition(".")[0]
+        if (
+            context.successors.of(path).path.rpartition(".")[0]
+            != context.successors.of(parent).path
+        ):
+            break
+        old, new, path = old[:-1], new[:-1], parent
+    if old != new:
+        context.replace(context.span(use.nodes[len(old) - 1]), ".".join(old), ".".join(new))

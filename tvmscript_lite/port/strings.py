@@ -1,0 +1,115 @@
+"""Ports the strings that TVM reads: attribute keys, targets, and the names of its modules."""
+
+import ast
+import json
+import re
+
+from tvmscript_lite.diagnostics import ScriptError
+from tvmscript_lite.dialects import Trait, moves
+from tvmscript_lite.dialects.host_api import TARGET_KINDS
+from tvmscript_lite.frontend.tir.library.calls import target_options
+from tvmscript_lite.port.context import Context
+from tvmscript_lite.port.resolver import is_tvm
+
+_TARGET = re.compile(rf"({'|'.join(TARGET_KINDS)})( +-[\w-]+(=\S*)?)+ *")
+_TAKES_MODULE = {"import_module", "__import__", "importorskip", "find_spec", "patch", "setattr"}
+_TAKES_KEY = {"get", "pop", "with_attr", "without_attr", "get_attr", "setdefault"}
+
+
+def port_strings(context: Context) -> None:
+    for node in context.program.all(ast.Constant):
+        text, outer = node.value, context.program.parent[node]
+        if type(text) is not str or node in context.program.quoted or isinstance(outer, ast.Expr):
+            continue
+        if isinstance(outer, ast.JoinedStr):
+            if outer.values[0] is node and re.match(rf"{_TARGET.pattern}", text):
+                _port_target(context, outer, None)
+        elif re.fullmatch(r"(tirx?|s_tir)\.\w+", text):
+            _port_key(context, node, text)
+        elif re.fullmatch(r"tvm(\.\w+)+", text) and _callee_name(outer) in _TAKES_MODULE:
+            new = context.successors.of(text)
+            _respell(context, node, new.path, new.problem)
+        elif _TARGET.fullmatch(text):
+            _port_target(context, node, text)
+
+
+def _callee_name(node: ast.AST) -> str:
+    callee = getattr(node, "func", None)
+    return getattr(callee, "attr", getattr(callee, "id", ""))
+
+
+def _respell(context: Context, node: ast.Constant, new: str, problem: str = "") -> None:
+    whole, old = context.span(node), str(node.value)
+    span = whole._replace(start=whole.start + 1, end=whole.end - 1)
+    if problem:
+        context.report(span, f'"{old}"', problem)
+    elif new != old:
+        context.replace(span, old, new, f'"{old}"')
+
+
+def _call_around(context: Context, node: ast.AST) -> ast.Call | None:
+    """The call that has a node as an argument."""
+    outer = context.program.parent[node]
+    outer = context.program.parent[outer] if isinstance(outer, ast.keyword) else outer
+    return outer if isinstance(outer, ast.Call) else None
+
+
+def _is_given_to_tvm(context: Context, node: ast.AST) -> bool:
+    call = _call_around(context, node)
+    return call is not None and is_tvm(context.resolver.owners(call.func))
+
+
+def _port_key(context: Context, node: ast.Constant, key: str) -> None:
+    new = context.successors.of(f"{moves.STRINGS}.{key}").path.partition(".")[2]
+    if new == key or context.is_in_script(node):
+        return
+    outer = context.program.parent[node]
+    while isinstance(outer, ast.List | ast.Tuple | ast.Set):
+        outer = context.program.parent[outer]
+    is_key = isinstance(outer, ast.Subscript | ast.Compare) or node in getattr(outer, "keys", ())
+    holder = next(
+        n for n in [node, *context.program.ancestors(node)] if context.program.parent[n] is outer
+    )
+    if is_key or _callee_name(outer) in _TAKES_KEY or _is_given_to_tvm(context, holder):
+        _respell(context, node, new)
+    else:
+        _respell(context, node, key, f'if TVM reads this string, write "{new}"')
+
+
+def _port_target(context: Context, node: ast.expr, text: str | None) -> None:
+    """A target's options become a dict, where the string goes straight to TVM."""
+    if context.target.has(Trait.TARGET_OPTION_STRINGS) or context.is_in_script(node):
+        return
+    span = context.span(node)
+    try:
+        options = json.dumps(target_options(text or "")).replace(": true", ": True")
+    except ScriptError:
+        text = None
+    if text and _reaches_only_tvm(context, node):
+        context.replace(span, span.text, options, f'"{text}"')
+    else:
+        example = options if text else '{"kind": "llvm", "mcpu": ...}'
+        context.report(span, span.text, f"a target's options are a dict now: {example}")
+
+
+def _reaches_only_tvm(context: Context, node: ast.expr) -> bool:
+    """Whether a value is an argument of TVM's, itself or through a variable with no other use."""
+    program = context.program
+    match program.parent[node]:
+        case ast.Assign([ast.Name(name) as target]):
+            uses = [
+                n for n in program.all(ast.Name) if n.id == name and isinstance(n.ctx, ast.Load)
+            ]
+            uses = [each for each in uses if target in program.bindings(name, each)]
+            return bool(uses) and all(_is_target_argument(context, each) for each in uses)
+    return _is_target_argument(context, node)
+
+
+def _is_target_argument(context: Context, node: ast.expr) -> bool:
+    call = _call_around(context, node)
+    name = getattr(context.program.parent[node], "arg", None)
+    takes_target = name in ("target", "host") or _callee_name(call or node) in _TAKES_TARGET
+    return takes_target and _is_given_to_tvm(context, node)
+
+
+_TAKES_TARGET = {"Target", "build", "compile", "target", "with_host"}
