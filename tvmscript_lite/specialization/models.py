@@ -38,9 +38,16 @@ def stand_in(function: ir.RelaxFunction) -> ir.PrimFunc:
 
 
 def specialize_model(
-    script: ir.IRModule | ir.RelaxFunction, name: str, values: Mapping[Any, Any], simplify: bool
+    script: ir.IRModule | ir.RelaxFunction,
+    name: str,
+    values: Mapping[Any, Any],
+    simplify: bool = False,
+    every_constant: bool = False,
 ) -> Any:
-    """A script whose Relax function `name` has values for some sizes or parameters."""
+    """A script whose Relax function `name` has values for some sizes or parameters.
+
+    With `every_constant`, callees also get the sizes that were constants already.
+    """
     module = calls.functions_of(script)
     function = module[name]
     assert isinstance(function, ir.RelaxFunction)
@@ -49,7 +56,7 @@ def specialize_model(
         sizes = Solution(stand_in(function), given).values
     except ScriptError as failure:
         raise failure.at(function.span) from None
-    variants = _Variants(module, simplify)
+    variants = _Variants(module, simplify, every_constant)
     entry = variants.of(name, sizes)
     _check_sizes(function, variants.made[entry], sizes)
     if isinstance(script, ir.RelaxFunction):
@@ -74,8 +81,8 @@ def _check_sizes(before: ir.RelaxFunction, after: Any, sizes: Sizes) -> None:
 class _Variants:
     """Copies of a module's functions, one for each set of sizes that they are called with."""
 
-    def __init__(self, module: calls.Functions, simplify: bool) -> None:
-        self._module, self._simplify = module, simplify
+    def __init__(self, module: calls.Functions, simplify: bool, every_constant: bool) -> None:
+        self._module, self._simplify, self._every_constant = module, simplify, every_constant
         self._names: dict[tuple[str, frozenset[Any]], str] = {}
         self._active: list[str] = []
         self.made: dict[str, ir.Function] = {}
@@ -117,7 +124,8 @@ class _Variants:
         passed = {
             var: ops.cast(var.dtype, value)
             for var, given in site.size_pairs()
-            if (value := _constant(given, sizes)) is not None
+            if (self._every_constant or ir.mentions(given, sizes))
+            and (value := _constant(given, sizes)) is not None
         }
         if not passed and not self._simplify:
             return None
@@ -154,7 +162,7 @@ class _Variants:
             if isinstance(function, ir.RelaxFunction):
                 function = ir.rewrite(function, renamed)
             if name != originals.get(key, key):
-                function = function.replace(name=name, symbol=None)
+                function = ir.rewrite(function.replace(name=name, symbol=None), _renewed)
             merged[name] = function
         return merged
 
@@ -165,14 +173,17 @@ class _Variants:
                 raise error(message, other.span, hint=other.reason, code="caller")
 
 
+def _renewed(node: ir.Node) -> ir.Node | None:
+    """A copy shares no variable with its original."""
+    return node.replace() if isinstance(node, ir.Symbol) else None
+
+
 def _number(value: Any) -> int | None:
     return value.value if type(value) is ir.IntImm else value if isinstance(value, int) else None
 
 
 def _constant(expr: ir.Expr, sizes: Sizes) -> ir.Expr | None:
-    """The number that an expression becomes with some sizes, if it needs them to become one."""
-    if not ir.mentions(expr, sizes):
-        return None
+    """The number that an expression becomes with some sizes, if it becomes one."""
     value = simplify_expr(ir.substitute(expr, sizes))
     return value if isinstance(value, ir.IntImm | ir.FloatImm) else None
 
@@ -195,8 +206,10 @@ def _with_matched_sizes(function: ir.RelaxFunction, sizes: Sizes) -> Sizes:
     sizes, definitions = dict(sizes), _definitions(function)
     for cast in ir.find(function.body, rx.MatchCast):
         for var, given in types.size_pairs(cast.type, types.type_of(cast.value)):
-            if type(var) is ir.Var and definitions[var] == 1 and (x := _constant(given, sizes)):
-                sizes.setdefault(var, x)
+            if type(var) is not ir.Var or definitions[var] > 1 or not ir.mentions(given, sizes):
+                continue
+            if value := _constant(given, sizes):
+                sizes.setdefault(var, value)
     return sizes
 
 

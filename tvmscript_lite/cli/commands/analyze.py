@@ -66,8 +66,10 @@ def run(args: argparse.Namespace) -> int:
     sizes, status = Sizes(args.values), report.OK
     for selected in inputs.select(file, args.func):
         try:
-            script = sizes.put_in(inputs.read(file, [selected.definition])[0], selected.member)
-            _collect(script, selected, functions, models, args)
+            (script,) = inputs.read(file, [selected.definition])
+            ranked, listed = _parts(script, selected, sizes, args)
+            models |= ranked
+            functions |= listed
         except ScriptError as failure:
             report.errors(failure.diagnostics)
             status = report.ERROR
@@ -93,27 +95,25 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _collect(
-    script: Any,
-    selected: inputs.Selected,
-    functions: dict[str, ir.PrimFunc],
-    models: dict[str, "ModelSummary"],
-    args: argparse.Namespace,
-) -> None:
-    """Add a script's models, and the kernels that are not in their rankings. JSON has them all."""
+def _parts(
+    script: Any, selected: inputs.Selected, sizes: Sizes, args: argparse.Namespace
+) -> tuple[dict[str, "ModelSummary"], dict[str, ir.PrimFunc]]:
+    """A script's models, and the kernels that are not in their rankings. JSON has all kernels."""
     if selected.member and not select_model(script, selected.member):
         script = script[selected.member]
-    ranked: set[str] = set()
+    is_whole = isinstance(script, ir.IRModule) and not selected.member
+    models, ranked = {}, set[str]()
     for name in public_models(script, selected.member):
         from tvmscript_lite.analysis.models import summarize_model
 
-        is_whole = isinstance(script, ir.IRModule) and not selected.member
-        summary = summarize_model(script, counting=args.count, func=name)
+        members = dict(script) if isinstance(script, ir.IRModule) else {name: script}
+        sized = ir.IRModule.of(members | {name: sizes.put_in(members[name])})
+        summary = summarize_model(sized, counting=args.count, func=name)
         models[f"{selected.name}.{name}" if is_whole else selected.name] = summary
-        ranked |= set() if args.json else {f"{selected.name}.{each}" for each in summary.calls}
-    if isinstance(script, ir.PrimFunc) or (isinstance(script, ir.IRModule) and not selected.member):
-        own = functions_in(script, selected.name)
-        functions |= {name: each for name, each in own.items() if name not in ranked}
+        ranked.update([] if args.json else [f"{selected.name}.{each}" for each in summary.calls])
+    is_kernel = isinstance(script, ir.PrimFunc)
+    kernels = functions_in(script, selected.name) if is_whole or is_kernel else {}
+    return models, {name: sizes.put_in(x) for name, x in kernels.items() if name not in ranked}
 
 
 def _as_text(name: str, summary: Summary, counting: Counting) -> str:

@@ -29,7 +29,6 @@ from tvmscript_lite.cli.table import format_table
 from tvmscript_lite.diagnostics import counted, error, inert
 from tvmscript_lite.files import write_atomically
 from tvmscript_lite.frontend.scripts import ScriptFile
-from tvmscript_lite.query.functions import select_model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -157,15 +156,7 @@ class _Work:
 
 
 def _read(file: ScriptFile, chosen: inputs.Selected, sizes: Sizes) -> ir.Script:
-    """The kernels that are selected."""
-    script = sizes.put_in(inputs.read(file, [chosen.definition])[0], chosen.member)
-    if isinstance(script, ir.RelaxFunction):
-        return ir.IRModule.of({})
-    if chosen.member and select_model(script, chosen.member):
-        from tvmscript_lite.relax.calls import called_kernels
-
-        return ir.IRModule.of({k: script[k] for k in called_kernels(chosen.member, script)})
-    return chosen.within(script)
+    return sizes.kernels(inputs.read(file, [chosen.definition])[0], chosen.member)
 
 
 def _to_table(results: Sequence[Extracted], options: FeatureOptions) -> bytes:
