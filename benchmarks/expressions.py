@@ -84,7 +84,8 @@ CASES = [
     *each("full", '(2, 3), R.const(2.5, "float32")', '(2,), R.const(3, "int32"), "float16"'),
     'R.full_like(f2x3, R.const(2, "int32"))', "R.arange(1, 9, 3)", "R.arange(0.0, 1.0, 0.25)",
     "R.eye(3, 4, 1)", *each("tril triu", "f2x3x4", "f4x4, -1"), "R.size(f2x3)",
-    *each("one_hot", "k2x3, R.prim_value(2.0), R.prim_value(0.5), 3, 1", "k4, 1, 0, 2"),
+    *each("one_hot", "k2x3, R.prim_value(2.0), R.prim_value(0.5), 3, 1", "k4, 1, 0, 2",
+          "k4, T.float32(1), T.float32(0), 3"),
     "R.shape_to_tensor(R.shape_of(f2x3))", "R.reshape(f2x3x4, (4, -1))", "R.flatten(f2x3)",
     "R.nn.batch_flatten(f2x3x4)", *each("permute_dims", "f2x3x4", "f2x3x4, [1, -1, 0]"),
     "R.expand_dims(f2x3, [0, -1])", *each("squeeze", "f1x2x1", "f1x2x1, [-1]"),
@@ -125,7 +126,7 @@ CASES = [
     "R.nn.attention_bias(f1x3x2x4, f1x3x2x4_b, f1x3x2x4_c, f1x1x3x3)",
     *[f'R.nn.pad(f3x4, [0, 1, 2, 1], "{mode}", 1.5)'
       for mode in ("constant", "reflect", "replicate", "circular")],
-    "R.nn.max_pool2d(i1x1x4x4, 2)",
+    "R.nn.max_pool2d(i1x1x4x4, 2)", 'R.nn.max_pool2d(f1x2x4x4x4, 2, layout="NCHW4c")',
     "R.nn.conv1d(f2x4x9, f6x2x3, 2, (1, 2), 2, 2)",
     "R.nn.conv3d(f1x2x4x4x5, f3x2x2x3x2, padding=1)",
     *each("nn.conv2d", "f2x4x7x6, f6x2x3x2, (2, 1), (1, 0, 2, 1), (1, 2), 2",

@@ -252,7 +252,7 @@ def test_the_command(tvms_cli):
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_the_examples_are_clean(path, tvms_cli):
-    entry = tvms.interpret(example(path.stem)).signature
+    entry = tvms.interpret(example(path.stem)).entry
     sizes = [f"{var.name}=4" for var in tvms.ir.find(entry.params, tvms.ir.Var)]
     status, out, _ = tvms_cli("run", path, *sizes, "--detect", "nan,regions")
     assert status == 0 and "nothing found" in out

@@ -39,6 +39,15 @@ def test_the_operators_that_tvm_cannot_run():
     assert (result("R.ewise_fma(f3, f3_b, f3_c)") == a * b + c).all()
 
 
+def test_a_layout_that_splits_axes_only_moves_the_elements():
+    def blocked(x, inner=""):
+        return f"R.layout_transform({x}, lambda n, c, h, w: ({inner or 'n, c // 2, h, w, c % 2'}))"
+
+    x, w = blocked("f1x4x3x3"), blocked("f6x4x2x2", "h, w, n // 3, c, n % 3")
+    ours = result(f'R.nn.conv2d({x}, {w}, data_layout="NCHW2c", kernel_layout="HWOI3o")')
+    np.testing.assert_allclose(ours, result(blocked("R.nn.conv2d(f1x4x3x3, f6x4x2x2)")), 1e-5)
+
+
 def test_integers_keep_their_type_and_divide_towards_zero():
     quotients = result('R.divide(R.const([-7, 7], "int8"), R.const(2, "int8"))')
     assert (quotients.dtype, quotients.tolist()) == ("int8", [-3, 3])
@@ -50,7 +59,6 @@ def test_integers_keep_their_type_and_divide_towards_zero():
     [
         ("R.image.grid_sample(f1x1x2x2, f1x2x2x2)", "has no numpy expression"),
         ('R.image.resize2d(f1x1x2x2, (4, 4), method="cubic")', "method='cubic'"),
-        ('R.nn.max_pool2d(f1x1x2x2x4, layout="NCHW4c")', "layout='NCHW4c'"),
         ("R.nn.layer_norm(f2x3, f3, f3_b, -1, center=False)", "center=False"),
         ("R.nn.attention(f1x1x1x1, f1x1x1x1, f1x1x1x1, window_size=2)", "window_size=2"),
         ('R.add(f2, metadata["relax.expr.Constant"][0])', "leaves out constant 0"),

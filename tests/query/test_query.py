@@ -6,6 +6,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.threads import as_loop
 from tvmscript_lite.query.dependence import Dependences
+from tvmscript_lite.query.functions import functions_in
 from tvmscript_lite.transform.lower import pipeline
 
 PARAMS = 'A: T.Buffer((4,), "float32"), B: T.Buffer((4,), "float32")'
@@ -113,7 +114,7 @@ def test_one_rule_chooses_a_modules_function(job):
 def test_every_pass_keeps_the_examples_well_formed(name):
     script = example(name)
     assert tvms.verify(script) == []
-    for func in script.values() if isinstance(script, tvms.IRModule) else [script]:
+    for func in functions_in(script, name).values():
         for step in pipeline(disjoint=True):
             func = step(func)
             assert tvms.verify(func) == [], step

@@ -11,6 +11,7 @@ from scripts import ROOT, example, read
 
 import tvmscript_lite as tvms
 from tvmscript_lite import ir
+from tvmscript_lite.runtime.relax.sample import sample_inputs
 
 tvm = pytest.importorskip("tvm")
 
@@ -84,6 +85,13 @@ def without_threads(script):
 @each_example(**NOT_COMPILED)
 def test_same_numbers(path, theirs_of):
     ours = ours_of(path)
+    if path.stem == "model":
+        model = tvms.build(ours, "forward")
+        inputs = sample_inputs(model.entry, {"seq_len": SIZE}, 0).inputs
+        machine = tvm.relax.VirtualMachine(tvm.compile(theirs_of(path), "llvm"), tvm.cpu())
+        expected = machine["forward"](*map(tvm.runtime.tensor, inputs)).numpy()
+        np.testing.assert_allclose(model(*inputs), expected, rtol=1e-4, atol=1e-6)
+        return
     has_threads = any(loop.thread for loop in ir.find(ours, ir.For))
     theirs = tvms.to_tvm(without_threads(ours)) if has_threads else theirs_of(path)
     entry = ours["main"] if isinstance(ours, tvms.IRModule) else ours

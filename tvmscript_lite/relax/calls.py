@@ -26,7 +26,9 @@ def named_function(node: ir.Node, module: Functions) -> str | None:
     match node:
         case rx.GlobalRef(name) | ir.FunctionCall(name):
             return name
-        case rx.ExternFunc(symbol):
+        case rx.ExternFunc(symbol) | rx.Call(
+            "vm.call_tir_dyn" | "call_py_func", (rx.String(symbol), *_)
+        ):
             kernels = [(k, each) for k, each in module.items() if type(each) is ir.PrimFunc]
             return next((name for name, each in kernels if each.symbol == symbol), None)
     return None

@@ -26,6 +26,7 @@ from tvmscript_lite.specialization.solve import Solution
 from tvmscript_lite.transform.simplify import prune
 
 _S = TypeVar("_S", ir.PrimFunc, ir.RelaxFunction, ir.IRModule)
+_N = TypeVar("_N", bound=ir.Node)
 _FOLDING_CALLS = frozenset(["if_then_else", "likely", "isnan", "fabs", *intrinsics.ROUNDINGS])
 
 
@@ -141,8 +142,13 @@ def _substituted(function: ir.PrimFunc, solution: Solution) -> ir.PrimFunc:
     marked: dict[Any, Any] = {var: var.replace() for var in result.params if var in solution.values}
     result = result.replace(params=tuple([marked.get(param, param) for param in result.params]))
     values: dict[Any, ir.Expr] = solution.values | {new: var for var, new in marked.items()}
+    return with_values(result, values, untouched)
+
+
+def with_values(root: _N, values: Mapping[Any, ir.Expr], untouched: set[ir.Node]) -> _N:
+    """Substitute, and fold the nodes that are not `untouched` as reading their text would."""
     return ir.rewrite(
-        result,
+        root,
         lambda node: values.get(node) or (None if node in untouched else _tidied(node, untouched)),
         fold=True,
     )

@@ -11,7 +11,7 @@ from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.relax import calls, types
-from tvmscript_lite.specialization.apply import specialize
+from tvmscript_lite.specialization.apply import specialize, with_values
 from tvmscript_lite.specialization.solve import Solution
 
 Sizes = dict[ir.Var, ir.Expr]
@@ -114,7 +114,7 @@ class _Variants:
                 attrs[key] = ir.Attrs.of(left)
         params = tuple(compress(function.params, kept))
         function = function.replace(params=params, attrs=ir.Attrs.of(attrs))
-        result: ir.Function = ir.substitute(function, sizes)
+        result: ir.Function = with_values(function, sizes, set(ir.walk(function)))
         return result
 
     def _redirected(self, call: Any, sizes: Sizes) -> ir.Node | None:

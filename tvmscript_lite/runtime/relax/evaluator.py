@@ -1,6 +1,7 @@
 """Evaluates the bindings of Relax functions, one after another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,10 +11,13 @@ from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, counted
 from tvmscript_lite.faults import FAILURES, SanitizerError, run_error
 from tvmscript_lite.ir import relax as rx
+from tvmscript_lite.numpy_types import numpy_type
+from tvmscript_lite.query.functions import is_noalias
 from tvmscript_lite.relax import calls, types
 from tvmscript_lite.runtime.arguments import numpy_dtype
 from tvmscript_lite.runtime.relax.values import Frame, ShapeValue
 from tvmscript_lite.runtime.signature import Kernel
+from tvmscript_lite.source import Span
 
 MOST_CALLS = 10_000  # Within each other. Relax has no loops, so models recurse.
 _PACKED = ("call_packed", "call_pure_packed", "call_inplace_packed")
@@ -88,15 +92,18 @@ class Run:
         self._depth -= 1
         if callee.declared is None:
             return result
-        return frame.match([(f"{callee.name}()", callee.declared, result)])[0]
+        with _faults_at(callee.span):
+            return frame.match([(f"{callee.name}()", callee.declared, result)])[0]
 
     def _launch(self, kernel: Kernel, args: Sequence[Any]) -> Any:
-        given = list(args)
-        for i, (param, arg) in enumerate(zip(kernel.signature.params, args, strict=False)):
-            if param in kernel.written:
-                self._overwritten.append(arg)
-            elif isinstance(arg, np.ndarray) and not arg.flags.c_contiguous:
-                given[i] = arg.copy()
+        given, params = list(args), kernel.signature.params
+        written = [i for i, param in enumerate(params[: len(args)]) if param in kernel.written]
+        self._overwritten += [args[i] for i in written]
+        for i, arg in enumerate(args):
+            if isinstance(arg, np.ndarray) and i not in written:
+                # TVM makes `x + x` an in-place call, though its kernel is `noalias`.
+                is_output = any(arg is args[k] for k in written) and is_noalias(kernel.entry)
+                given[i] = arg.copy() if is_output or not arg.flags.c_contiguous else arg
         try:
             result = kernel(*given)
         except SanitizerError as found:
@@ -109,7 +116,7 @@ class Run:
     def _body(self, body: rx.Body, frame: Frame) -> Any:
         for binding, unneeded in self._plan.steps(body):
             var, self._overwritten = binding.var, []
-            try:
+            with _faults_at(binding.span):
                 value = self._value(binding.value, frame, var.name)
                 if type(value) is Closure and value.function is binding.value and value.frame:
                     value.frame.values[var] = value  # It may call itself.
@@ -117,13 +124,6 @@ class Run:
                     value = ()
                 else:
                     (value,) = frame.match([(var.name, var.type, value)])
-            except ScriptError as failure:
-                raise failure.at(binding.span) from None
-            except FAILURES as failure:
-                if hasattr(failure, "diagnostic"):
-                    raise
-                kind = next(each.__name__ for each in FAILURES if isinstance(failure, each))
-                raise run_error(kind, str(failure), binding.span) from failure
             frame.values[var] = value
             if self._observer:
                 used = [frame.values.get(each) for each in ir.find(binding.value, rx.Var)]
@@ -144,6 +144,9 @@ class Run:
                 operands = [self._value(each, frame) for each in args]
                 if op in CALLS:
                     return self._call_by_operator(node, operands, frame)
+                for i, each in enumerate(args):
+                    if type(each) is rx.PrimValue:  # A result may take its dtype.
+                        operands[i] = numpy_type(each.value.dtype)(operands[i])
                 with np.errstate(all="ignore"):
                     return self._plan.operators[node](*operands)
             case rx.GlobalRef() | rx.ExternFunc():
@@ -179,11 +182,12 @@ class Run:
 
     def _call_by_operator(self, call: rx.Call, operands: list[Any], frame: Frame) -> Any:
         callee, *args = operands
+        callee = self._plan.globals.get(call.args[0], callee) if type(callee) is str else callee
         if call.op in _PACKED:
             return self.call(callee, args)
         if call.op == "call_py_func":
             is_wrapped = len(args) == 1 and type(args[0]) is tuple
-            return self.call(self._plan.globals[call.args[0]], args[0] if is_wrapped else args)
+            return self.call(callee, args[0] if is_wrapped else args)
         if call.op == "make_closure":
             return Closure(self, callee, None, args[0])
         if call.op == "vm.call_tir_dyn":
@@ -196,6 +200,20 @@ class Run:
         sizes: Any = call.attrs.get("tir_vars")
         self.call(callee, [*args[0], *new, *(self._value(sizes, frame) if sizes else ())])
         return tuple(results) if type(call.types[0]) is rx.TupleType else results[0]
+
+
+@contextmanager
+def _faults_at(span: Span | None) -> Iterator[None]:
+    """Give a place to the faults that have none."""
+    try:
+        yield
+    except ScriptError as failure:
+        raise failure.at(span) from None
+    except FAILURES as failure:
+        if hasattr(failure, "diagnostic"):
+            raise
+        kind = next(each.__name__ for each in FAILURES if isinstance(failure, each))
+        raise run_error(kind, str(failure), span) from failure
 
 
 def _allocated(type_: rx.Type, frame: Frame) -> Any:

@@ -4,7 +4,8 @@ Each takes an operator's operands, and its attributes by their names in TVM.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,29 @@ Ints = Sequence[int]
 # ---- Windows
 
 
-def _relaid(x: Tensor, old: str, new: str) -> Tensor:
-    return x.transpose([old.index(axis) for axis in new])
+def _parts(layout: str) -> dict[str, int]:
+    """The axes of a layout such as `NCHW4c`. A small letter is the inner part of an axis."""
+    return {axis: int(size or -1) for size, axis in re.findall(r"(\d*)(\D)", layout)}
+
+
+def _plain(parts: Container[str], leading: str) -> list[str]:
+    """The parts in the order of `NCDHW`, each inner one after its axis."""
+    return [part for axis in leading + "DHW" for part in (axis, axis.lower()) if part in parts]
 
 
 def _channels_first(x: Tensor, layout: str, leading: str = "NC") -> Tensor:
-    return _relaid(x, layout, leading + "DHW"[5 - len(layout) :])
+    parts = [*_parts(layout)]
+    sizes, order = dict(zip(parts, x.shape, strict=True)), _plain(parts, leading)
+    whole = [sizes[axis] * sizes.get(axis.lower(), 1) for axis in order if axis.isupper()]
+    return x.transpose([parts.index(each) for each in order]).reshape(whole)
 
 
 def _in_layout(x: Tensor, layout: str) -> Tensor:
-    return _relaid(x, "NC" + "DHW"[5 - len(layout) :], layout)
+    parts = _parts(layout)
+    order = _plain(parts, "NC")
+    whole = dict(zip(filter(str.isupper, order), x.shape, strict=True))
+    sizes = [whole[p] // parts.get(p.lower(), 1) if p in whole else parts[p] for p in order]
+    return x.reshape(sizes).transpose([order.index(each) for each in parts])
 
 
 def _padded(x: Tensor, padding: Ints, value: Any = 0) -> Tensor:

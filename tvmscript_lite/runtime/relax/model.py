@@ -43,7 +43,7 @@ class Model:
                 self._prepare(function)
         self.kernels = make_kernels(calls.called_kernels(name, module))
         for node, target in self._plan.globals.items():
-            if isinstance(node, rx.GlobalRef | rx.ExternFunc) and isinstance(target, str):
+            if isinstance(target, str):
                 self._plan.globals[node] = self.kernels.get(target) or module[target]
 
     def __repr__(self) -> str:
@@ -91,7 +91,7 @@ class Model:
                         self._plan.operators[node] = expression(op, len(args), attrs)
                     case rx.GlobalRef() | rx.ExternFunc() | rx.MetadataRef():
                         self._plan.globals[node] = self._looked_up(node)
-                    case rx.Call("call_py_func", (rx.String(name) as target, *_)):
+                    case rx.Call(_, (rx.String(name) as target, *_)):
                         self._plan.globals[target] = self._looked_up(rx.ExternFunc(name))
             except NotImplementedError as refusal:
                 raise error(str(refusal), node.span or span, code="unsupported") from None

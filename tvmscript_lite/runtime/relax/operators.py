@@ -1,7 +1,7 @@
 """What each operator of Relax computes, as a numpy expression.
 
 An expression takes the operands, and the attributes by their names in TVM. Tensors are arrays,
-shapes and tuples are tuples, and scalars are Python's numbers.
+shapes and tuples are tuples, and scalars are numbers.
 """
 
 import math
@@ -232,7 +232,6 @@ _BINARY: dict[str, Expression] = {
     "atan2": np.arctan2,
     "log_add_exp": np.logaddexp,
 }
-_COMPARISONS = _named("equal not_equal less less_equal greater greater_equal")
 
 # The result has the first operand's dtype, or `out_dtype`. Narrow floats are computed in float32.
 ARITHMETIC: dict[str, Expression] = {
@@ -279,8 +278,7 @@ ARITHMETIC: dict[str, Expression] = {
 
 # The result has the dtype that the expression gives it.
 EXACT: dict[str, Expression] = {
-    **{name: _alike(function) for name, function in _COMPARISONS.items()},
-    **_named("isnan isinf isfinite"),
+    **_named("equal not_equal less less_equal greater greater_equal isnan isinf isfinite"),
     **{name: _reduction(f) for name, f in _named("argmax argmin").items()},
     "cumsum": _scan(np.add),
     "cumprod": _scan(np.multiply),
@@ -391,8 +389,7 @@ def expression(op: str, count: int, attrs: Mapping[str, Any]) -> Expression:
         choices = _CHOICES | {k: (v,) for k, v in _USUAL.items() if k not in taken.parameters}
         choices |= {"reduction": _LOSS_REDUCTIONS} if function is layers.nll_loss else {}
         for name, value in attrs.items():
-            is_blocked = name.endswith("layout") and value and not _is_plain(value)
-            if is_blocked or (name in choices and value not in choices[name]):
+            if name in choices and value not in choices[name]:
                 raise NotImplementedError(f"`R.{op}` cannot run with {name}={value!r}")
         attrs = {k: v for k, v in attrs.items() if k in taken.parameters or k not in _USUAL}
         try:
@@ -403,11 +400,6 @@ def expression(op: str, count: int, attrs: Mapping[str, Any]) -> Expression:
     if op in ARITHMETIC:
         return partial(_arithmetic, function, _type(out_dtype))
     return function if op in DIRECT else lambda *args: _fresh(function(*args), None)
-
-
-def _is_plain(layout: str) -> bool:
-    """Whether a layout only orders the axes, and splits none as `NCHW4c` does."""
-    return layout.isalpha() and layout.isupper()
 
 
 def _arithmetic(function: Expression, out_dtype: Any, *args: Any) -> Any:
