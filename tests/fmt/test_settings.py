@@ -25,6 +25,10 @@ def block(*lines):
     return script("\n        ".join(['for i, j in T.grid(2, 4):\n    with T.block("b"):', *lines]))
 
 
+def relax(options="", annotation='R.Tensor((2,), dtype="int8")'):
+    return f"@R.function{options}\ndef f(x: {annotation}):\n    return x\n"
+
+
 # In each, only that rule has anything to do.
 SPELLINGS = {
     "buffer-type": script(more=', B: T.Buffer[(2,), "int8"]'),
@@ -49,6 +53,9 @@ SPELLINGS = {
     "zero-start": loop("range(0, 8)"),
     "grid": script("for i in range(2):\n    for j in range(4):\n        A[i + j] = 1"),
     "remap": block("v = T.axis.spatial(2, i)", "w = T.axis.spatial(4, j)", "A[v * 4 + w] = 1"),
+    "relax-options": relax(options="(private=False)"),
+    "shape-brackets": relax(annotation="R.Tensor([2])"),
+    "tensor-arguments": relax(annotation='R.Tensor(shape=(2,), dtype="int8")'),
 }
 
 

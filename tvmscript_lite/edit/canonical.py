@@ -9,7 +9,14 @@ from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.dialects import Dialect, Trait
 from tvmscript_lite.edit.definitions import comments_of, replace_lines
-from tvmscript_lite.edit.names import head_of, header_end, names_in, statements_in, suites_of
+from tvmscript_lite.edit.names import (
+    head_of,
+    header_end,
+    names_in,
+    relax_prefix,
+    statements_in,
+    suites_of,
+)
 from tvmscript_lite.edit.safety import as_schedulable
 from tvmscript_lite.frontend.core.imports import imported
 from tvmscript_lite.frontend.core.values import Member
@@ -17,6 +24,7 @@ from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.printer.definitions import DefinitionPrinter
 from tvmscript_lite.source import Edit, Source, Span
 from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.outline import STRING_OR_COMMENT
 
 _HEADER = re.compile(r"\s*(def |class |@)")
 _ROOT_COMMENT = re.compile(r'# with \w+\.s?block\("root"\):?')  # The printer writes this one.
@@ -70,8 +78,7 @@ def _printed_lines(
 ) -> tuple[list[str], DefinitionPrinter]:
     """The printer's text, with symbolic shapes in the signature only if the file allows that."""
     code = file.outline.code
-    is_dump = not re.search(r"(?m)^\s*(from|import) +tvm\b", code)
-    if is_dump or re.search(r"from +__future__ +import.*\bannotations\b", code):
+    if _is_dump(file) or re.search(r"from +__future__ +import.*\bannotations\b", code):
         printer = DefinitionPrinter(dialect, keep_names=True)
         lines = printer.definition(script, definition.member_names)
         if printer.type_vars <= _type_vars(script) | set(getattr(script, "type_vars", ())):
@@ -81,13 +88,29 @@ def _printed_lines(
     return printer.definition(script, definition.member_names), printer
 
 
+def _is_dump(file: ScriptFile) -> bool:
+    return not re.search(r"(?m)^\s*(from|import) +tvm\b", file.outline.code)
+
+
+def require_imports(file: ScriptFile, definition: ScriptDefinition, text: str) -> None:
+    """Refuse a new text that needs `T` or `I`, as Relax may, if the file does not import that."""
+    known = {head_of(name) for name in names_in(definition.syntax)}
+    known.update(file.host.at(definition.line).visible())
+    for name in () if _is_dump(file) else sorted({"T", "I"} - known):
+        if re.search(rf"(?<![\w.]){name}\.", STRING_OR_COMMENT.sub("", text)):
+            raise error(
+                f"the printer's text needs `{name}`, which is not imported", definition.span
+            )
+
+
 def _name_edits(
     file: ScriptFile, definition: ScriptDefinition, printed: ScriptDefinition, prefix: str
 ) -> Iterator[Edit]:
-    """Edits that restore the file's own names for `T` and for the module decorator."""
+    """Edits that restore the file's own names for `T`, `R` and the module decorator."""
+    prefixes = {"T.": prefix, "R.": relax_prefix(file, definition)}
     for name in names_in(printed.syntax):
-        if name.text.startswith("T.") and prefix != "T":
-            yield Edit(name.start, name.start + 1, prefix)
+        if (own := prefixes.get(name.text[:2], name.text[0])) != name.text[0]:
+            yield Edit(name.start, name.start + 1, own)
         elif name.text == "I.ir_module":
             own = definition.line.decorators[0].code[1:].partition("(")[0].strip()
             is_same = file.resolve(own, definition.line) == name.text

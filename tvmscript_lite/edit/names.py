@@ -118,6 +118,15 @@ class NameResolver:
         return set(re.findall(r"\w+", self._definition.span.text))
 
 
+def relax_prefix(file: ScriptFile, definition: ScriptDefinition) -> str:
+    """What the decorators of a definition call `R`."""
+    for line in [line for each in definition.relax_parts for line in each.line.decorators]:
+        prefix = line.code[1:].partition("(")[0].strip().rpartition(".")[0]
+        if prefix and file.resolve(prefix, definition.line) == "R":
+            return prefix
+    return "R"
+
+
 def head_of(name: tree.Name) -> str:
     """A dotted name's first part."""
     return name.text.partition(".")[0]

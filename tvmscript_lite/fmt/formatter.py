@@ -8,7 +8,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, error
 from tvmscript_lite.dialects import writable
 from tvmscript_lite.documents import source_for
-from tvmscript_lite.edit.canonical import reprint
+from tvmscript_lite.edit.canonical import reprint, require_imports
 from tvmscript_lite.edit.definitions import (
     comments_of,
     foreign_notes,
@@ -127,7 +127,7 @@ def _format_pass(file: ScriptFile, style: Style) -> ScriptFile:
         comments = Comments(definition)
         node = respelled(file, definition, comments, may_merge=style.layout, keep=style.keep)
         if style.layout:
-            text = lay_out(node, file.source, comments, style.line_length)
+            text = lay_out(node, file.source, comments, style.line_length, definition.relax_starts)
             is_changed = text != definition.span.text.lstrip("\f")
             changes = [replace_lines(definition, text)] if is_changed else []
         else:
@@ -166,7 +166,9 @@ def _canonical_pass(file: ScriptFile, style: Style, notes: list[Diagnostic]) -> 
             script = file.read(definition)
             if (dialect := writable(None, script.version)).version != script.version:
                 raise error(f"the printer does not write TVM {script.version}", script.span)
-            edits.append(reprint(file, definition, script, dialect, names.prefix or "T"))
+            edit = reprint(file, definition, script, dialect, names.prefix or "T")
+            require_imports(file, definition, edit.text)
+            edits.append(edit)
             originals[definition] = script
         except ScriptError as failure:
             outcome = "is formatted, but not made canonical"

@@ -1,6 +1,7 @@
 """Lays out the statements of a definition, with their comments and blank lines."""
 
 import re
+from collections.abc import Container
 
 from tvmscript_lite.edit.names import elif_of
 from tvmscript_lite.fmt.comments import Comments
@@ -12,15 +13,24 @@ from tvmscript_lite.syntax.text import bare, flat
 _BLANK_LINE = re.compile(r"\n[ \t\f]*\n[ \t\f]*\Z")
 
 
-def lay_out(node: tree.Definition, source: Source, comments: Comments, line_length: int) -> str:
-    """The formatted text for the whole lines of a definition."""
-    layout = _Layout(source, comments, line_length)
+def lay_out(
+    node: tree.Definition,
+    source: Source,
+    comments: Comments,
+    line_length: int,
+    relax_starts: Container[int] = (),
+) -> str:
+    """The formatted text for the whole lines of a definition, given where its Relax starts."""
+    layout = _Layout(source, comments, line_length, relax_starts)
     layout.statement(node, source.margin_at(node.start))
     return "\n".join(layout.lines)
 
 
 class _Layout:
-    def __init__(self, source: Source, comments: Comments, line_length: int) -> None:
+    def __init__(
+        self, source: Source, comments: Comments, line_length: int, relax_starts: Container[int]
+    ) -> None:
+        self._relax_starts, self._relax_end = relax_starts, 0
         self._source, self._text, self._comments = source, source.text, comments
         self._wrapper = Wrapper(comments, line_length)
         self.lines = self._wrapper.lines
@@ -88,22 +98,25 @@ class _Layout:
         self.lines[index:index] = [margin + each.text for each in self._comments.take(end)]
 
     def _simple(self, stmt: tree.Stmt, margin: str) -> None:
-        value = self._wrapper.value
+        # Relax's printer puts parentheses around a tuple after `return`, and TensorIR's after `=`.
+        value, is_relax = self._wrapper.value, stmt.start < self._relax_end
         match stmt:
             case tree.ExprStmt():
                 value(stmt.value, margin, "", margin)
             case tree.Assign(targets=targets):
                 head = "".join(f"{bare(target)} = " for target in targets)
-                is_tuple = text.is_long_tuple(tree.unwrap(targets[-1]))
+                is_tuple = is_relax or text.is_long_tuple(tree.unwrap(targets[-1]))
                 value(stmt.value, margin + head, "", margin, bare=is_tuple)
             case tree.AugAssign():
                 value(stmt.value, f"{margin}{flat(stmt.target)} {stmt.op}= ", "", margin)
             case tree.AnnAssign(target=target, annotation=annotation, value=tree.Expr() as given):
-                value(given, f"{margin}{flat(target)}: {flat(annotation)} = ", "", margin)
+                head = f"{margin}{flat(target)}: "
+                head = self._annotation(annotation, head, " = ", margin, is_relax)
+                value(given, head, "", margin, bare=is_relax)
             case tree.AnnAssign():
                 value(stmt.annotation, f"{margin}{flat(stmt.target)}: ", "", margin)
             case tree.Return(value=tree.Expr() as given):
-                value(given, f"{margin}return ", "", margin, bare=True)
+                value(given, f"{margin}return ", "", margin, bare=not is_relax)
             case tree.Assert(test=test, message=tree.Expr() as message):
                 head = f"{margin}assert {flat(test)}, "
                 if self._wrapper.fits(f"{head}(") and not self._comments.pending(test.end):
@@ -115,8 +128,22 @@ class _Layout:
             case _:
                 self.lines.append(margin + self._text[stmt.start : stmt.end])
 
+    def _annotation(
+        self, node: tree.Expr, head: str, tail: str, margin: str, may_break: bool
+    ) -> str:
+        """Write all lines of a type but the last, which is returned for the rest to follow it."""
+        line = head + self._wrapper.flat(node) + tail
+        if not may_break or (
+            self._wrapper.fits(f"{line}(") and not self._comments.pending(node.end)
+        ):
+            return line
+        self._wrapper.item(node, head, f"{tail}(", margin)
+        return self.lines.pop()[:-1]
+
     def _compound(self, stmt: tree.Stmt, suite: tree.Suite, margin: str) -> None:
         if isinstance(stmt, tree.Definition):
+            if stmt.start in self._relax_starts:
+                self._relax_end = stmt.end
             for decorator in stmt.decorators:
                 self._leading_comments(decorator.start, margin, is_first=True)
                 self._wrapper.value(decorator, f"{margin}@", "", margin)
@@ -168,6 +195,9 @@ class _Layout:
                     self.lines.append(line)
                 else:
                     wrapper.brackets(parameters.items, head, tail, margin, parameters.end)
+                if stmt.returns and stmt.start < self._relax_end:
+                    start = self.lines.pop().removesuffix(tail)
+                    wrapper.item(stmt.returns, f"{start}) -> ", ":", margin)
 
     def _for(self, stmt: tree.For, margin: str) -> None:
         head, call = f"{margin}for {bare(stmt.target)} in ", tree.unwrap(stmt.iterable)

@@ -22,7 +22,7 @@ class Speller:
     ) -> None:
         self.names, self.comments = NameResolver(file, definition), comments
         self.prefix = self.names.prefix
-        self.relax_starts = {each.line.first for each in definition.relax_parts}
+        self.relax_starts = definition.relax_starts
         self.has_range = self.names.is_builtin("range")
         self.allows: Callable[[tree.Node], bool] = lambda node: False
         self._traits = frozenset.intersection(*[d.traits for d in file.dialects_of(definition)])

@@ -10,7 +10,7 @@ from tvmscript_lite.dialects.respellings import ALIASES, BUFFER_CONSTRUCTORS, OP
 from tvmscript_lite.edit import deprecated
 from tvmscript_lite.edit.definitions import try_reading
 from tvmscript_lite.edit.rules import Rule, RuleSet, rewrite_tree
-from tvmscript_lite.fmt import calls, loops
+from tvmscript_lite.fmt import calls, loops, relax
 from tvmscript_lite.fmt.comments import Comments
 from tvmscript_lite.fmt.speller import Speller
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
@@ -91,7 +91,18 @@ MERGING_RULES: list[Rule[Speller]] = [
     Rule("grid", tree.For, loops.grid, when=_may_merge),
     Rule("remap", tree.Suite, loops.remap, when=_may_merge),
 ]
-RULE_NAMES = [rule.name for rule in RULES + MERGING_RULES]
+# These take the place of all the others within a Relax function.
+RELAX_RULES: list[Rule[Speller]] = [
+    Rule(name, tree.Call, rewrite, paths, lambda s: s.has(Trait.CALL_SPELLINGS)).only_if(
+        _can_move_arguments
+    )
+    for name, rewrite, paths in [
+        ("relax-options", relax.decorator_options, frozenset(["R.function"])),
+        ("shape-brackets", relax.shape_brackets, relax.TAKE_SHAPES),
+        ("tensor-arguments", relax.tensor_arguments, frozenset(["R.Tensor"])),
+    ]
+]
+RULE_NAMES = [rule.name for rule in RULES + MERGING_RULES + RELAX_RULES]
 
 
 def rule_names(lists: Iterable[str]) -> frozenset[str]:
@@ -156,17 +167,20 @@ def _halves(sites: Sequence[_Site]) -> list[Sequence[_Site]]:
 
 
 def _apply_rules(speller: Speller, root: tree.Definition, keep: Collection[str]) -> tree.Definition:
-    rules, merging_rules = (
+    rules, merging_rules, relax_rules = (
         RuleSet([rule for rule in table if rule.name not in keep], speller)
-        for table in (RULES, MERGING_RULES)
+        for table in (RULES, MERGING_RULES, RELAX_RULES if speller.relax_starts else ())
     )
-    suppressed, extents = {*speller.comments.suppressed, *speller.relax_starts}, speller.extents
+    suppressed, extents = speller.comments.suppressed, speller.extents
 
     def is_suppressed(node: tree.Node) -> bool:
         return node.start in suppressed and isinstance(node, tree.Stmt)
 
+    def is_relax(node: tree.Node) -> bool:
+        return type(node) is tree.FunctionDef and node.start in speller.relax_starts
+
     def enter(node: tree.Node) -> tree.Node | None:
-        if isinstance(node, tree.Expr) or is_suppressed(node):
+        if isinstance(node, tree.Expr) or is_suppressed(node) or is_relax(node):
             return None
         if type(node) is tree.For:
             extents.append(extents[-1] | loops.extents_of(speller, node))
@@ -178,9 +192,16 @@ def _apply_rules(speller: Speller, root: tree.Definition, keep: Collection[str])
         return merging_rules.apply(node)
 
     def respell(node: tree.Node) -> tree.Node | None:
-        return None if is_suppressed(node) else rules.apply(node)
+        return None if is_suppressed(node) or is_relax(node) else rules.apply(node)
 
-    root = rewrite_tree(root, respell if suppressed else rules.apply)
+    def respell_relax(node: tree.Node) -> tree.Node | None:
+        is_kernel = type(node) is tree.FunctionDef and node in members and not is_relax(node)
+        return None if is_suppressed(node) or is_kernel else relax_rules.apply(node)
+
+    root = rewrite_tree(root, respell if suppressed or speller.relax_starts else rules.apply)
+    if speller.relax_starts:
+        members = {*root.suite.body} if type(root) is tree.ClassDef else set()
+        root = rewrite_tree(root, respell_relax)
     return rewrite_tree(root, enter, leave) if speller.may_merge else root
 
 

@@ -68,6 +68,11 @@ class ScriptDefinition:
         """This definition if it is in Relax, or else its members that are."""
         return [each for each in (self, *self.members) if each.is_relax]
 
+    @property
+    def relax_starts(self) -> set[int]:
+        """The offset of the syntax node of each of the `relax_parts`."""
+        return {each.line.first for each in self.relax_parts}
+
     @lazy_property
     def parsed(self) -> Parsed:
         """The syntax tree. A module keeps a Relax member as text if that is no valid script."""

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tvmscript_lite.edit.names import relax_prefix
 from tvmscript_lite.edit.rules import Rule
 from tvmscript_lite.migrate import tir
 from tvmscript_lite.migrate.editor import Editor, Task
@@ -30,18 +31,10 @@ def with_relax_edited(task: Task, state: State) -> Task:
     definition, root = task.definition, task.definition.syntax
     own = RelaxState(state.drop_size_hints, False, False, callees={definition.name})
     editor: RelaxEditor = Editor(task, RULES, own)
-    own.moves = kernels.planned_moves(editor)
-    starts, texts = {each.line.first for each in definition.relax_parts}, {}
+    own.prefix, own.moves = relax_prefix(task.file, definition), kernels.planned_moves(editor)
+    starts, texts = definition.relax_starts, {}
     for node in (root, *root.suite.body):
         if type(node) is tree.FunctionDef and node.start in starts:
-            own.prefix = _prefix(editor, node)
             texts[node] = editor.text(node)
     functions: Rule[Any] = Rule("relax-function", tree.FunctionDef, lambda _, node: texts.get(node))
     return task._replace(rules=[functions, kernels.parameter_rule(editor), calls.DEVICE_TARGET])
-
-
-def _prefix(editor: RelaxEditor, function: tree.FunctionDef) -> str:
-    """What a function's decorator calls `R`."""
-    heads = [each.callee if type(each) is tree.Call else each for each in function.decorators]
-    names = [x.text for x in heads if type(x) is tree.Name and editor.names.path(x)[:2] == "R."]
-    return names[0].rpartition(".")[0] or "R"

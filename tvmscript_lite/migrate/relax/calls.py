@@ -152,8 +152,8 @@ def _keyword(editor: RelaxEditor, item: tree.Keyword) -> str | None:
 
 
 def _no_dtype(editor: RelaxEditor, value: tree.Expr | None) -> None:
-    """`"void"` meant that there is no dtype. It is now a dtype of its own, and None says that."""
-    if value and string_value(value) == "void" and editor.gains(Trait.RELAX_TYPES):
+    """`"void"` or `""` meant no dtype. Now they are a dtype of their own, and None says that."""
+    if value and string_value(value) in ("void", "") and editor.gains(Trait.RELAX_TYPES):
         editor.splicer.replace(value, "None")
 
 
@@ -165,7 +165,8 @@ def _other_call(editor: RelaxEditor, call: tree.Call) -> None:
     if path == "R.func_attr":
         mark_attributes(editor, call)
     elif path in ("R.Tensor", "R.DTensor"):
-        _no_dtype(editor, argument(call, 1, "dtype"))
+        if string_value(dtype := argument(call, 1, "dtype")):
+            _no_dtype(editor, dtype)
     elif path in ("R.Tuple", "R.Callable"):
         for item in call.items:
             mark_type(editor, value_of(item))

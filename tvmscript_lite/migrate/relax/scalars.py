@@ -58,7 +58,8 @@ def _scalar_value(editor: RelaxEditor, call: tree.Call) -> str | None:
     if not dtype and type(value) is tree.Call:
         dtype = editor.names.meaning(value)
     is_float = type(value) is tree.Number and not value.text.isdigit()
-    return f"{editor.prefix}.{dtype or ('float64' if is_float else 'int64')}"
+    dtype = dtype or ("float64" if is_float else "int64")
+    return relax_name(editor, f'Prim("{dtype}")')
 
 
 # ---- Assignments
