@@ -5,6 +5,7 @@ from pathlib import Path
 from textwrap import dedent, indent
 
 import pytest
+from relax_scripts import model
 
 import tvmscript_lite as tvms
 from tvmscript_lite.check.codes import CODES
@@ -13,9 +14,10 @@ ROOT = Path(__file__).parents[2]
 FIXED = 'A: T.Buffer((8,), "float32"), B: T.Buffer((8,), "float32"), M: T.Buffer((8, 8), "float32")'
 INTEGERS = FIXED + ', I: T.Buffer((8,), "int32"), k: T.int32'
 SYMBOLIC = 'A: T.Buffer(("n",), "float32"), B: T.Buffer(("m",), "float32")'
+RELAX_CODES = ["shape", "annotation", "impure", "kernel-arguments"]
 DOCS = (ROOT / "docs" / "check.md").read_text(encoding="utf-8")
 EXAMPLES = dict(
-    re.findall(r"### `([\w-]+)`\n[^#]*?```text\n(.*?)```", DOCS.replace("`#", ""), re.S)
+    re.findall(r"### `([\w-]+)`\n[^#]*?```text\n(.*?)```", re.sub(r"(`|\.md)#", "", DOCS), re.S)
 )
 
 
@@ -34,7 +36,14 @@ def test_every_code_is_documented():
     assert EXAMPLES.keys() == set(CODES) - {"encoding", "stale"}
 
 
-@pytest.mark.parametrize("code", EXAMPLES)
+@pytest.mark.parametrize("code", RELAX_CODES)
+def test_the_documented_relax_example_draws_its_code_alone(code):
+    (finding,) = tvms.check_source(model(EXAMPLES[code] + "return y"), select=["all"])
+    assert finding.code == code
+    assert finding.hint
+
+
+@pytest.mark.parametrize("code", [code for code in EXAMPLES if code not in RELAX_CODES])
 def test_the_documented_example_draws_its_code_alone(code):
     (finding,) = check(
         EXAMPLES[code], SYMBOLIC if "(n" in EXAMPLES[code] else FIXED, select=["all"]

@@ -196,7 +196,7 @@ def test_the_summary_counts_functions_and_strict_fails_on_gaps(tvms_cli):
     Path("k.py").write_text(RIGHT["equal sizes"])
     status, out, err = tvms_cli("check", "m.py", "--json")
     assert (status, json.loads(out)) == (0, [])
-    assert err.endswith("; 1 function checked whole, 1 in part, 1 not at all\n")
+    assert err.endswith("; 2 functions checked whole, 1 in part, 0 not at all\n")
     assert tvms_cli("check", "m.py", "--strict")[0] == 1
     assert tvms_cli("check", "k.py", "--strict")[0] == 0
 
@@ -228,7 +228,7 @@ def test_a_path_selects_among_scripts_of_one_name(tvms_cli):
     [
         (factory("B[0] = helper(A)"), "not checked at all", "0 in part, 1 not at all"),
         (factory("B[0] = 0\nB[1] = helper(A)"), "checked in part", "1 in part, 0 not at all"),
-        (IMPORTS + MODULE.replace("helper(A)", "0"), "not checked at all", "0 in part, 1 not at"),
+        (IMPORTS + MODULE.replace("return x", "return R.fork.op(x)"), "checked in part", "2 in part"),
     ],
 )
 def test_the_note_agrees_with_the_summary(tvms_cli, text, note, counts):

@@ -144,17 +144,18 @@ RELAX = lines(
 )
 
 
-def test_relax_functions_are_kept_as_text_and_compared_by_token():
+def test_a_module_holds_both_languages():
     module = tvms.parse(RELAX)
-    assert isinstance(module["main"], ir.OpaqueFunction)
+    assert isinstance(module["main"], ir.RelaxFunction)
     assert module["fill"].params[0].shape[0].dtype is ir.INT64
-    assert "class Net:" in module.script()
     assert_round_trip(module)
     respaced = (
         RELAX.replace("  # a comment", "").replace("(), out", "(),\n   out").replace("Net", "M")
     )
     assert tvms.structural_equal(module, tvms.parse(respaced))
-    assert not tvms.structural_equal(module, tvms.parse(RELAX.replace("call_tir", "call_dps")))
+    assert not tvms.structural_equal(
+        module, tvms.parse(RELAX.replace("call_tir", "call_dps_packed"))
+    )
 
 
 def test_an_ill_formed_script_reads_and_says_so_when_printed():

@@ -31,6 +31,7 @@ def test_the_printer_knows_every_node():
         ir.Axis,
         ir.Match,
         ir.PrimFunc,
+        ir.RelaxFunction,
         ir.IRModule,
         ir.OpaqueFunction,
     }

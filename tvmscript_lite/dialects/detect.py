@@ -124,7 +124,7 @@ _RETIRED = {
 _DUMP = r"\A(?=[\s\S]*# from tvm\.script import relax)"
 _RETIRED_IN_TEXT = {
     _Clue(('"void"',), r'out_dtype="void"|\bR\.[\w.]+\(.*dtype="void"'): 25,
-    _Clue(("R.prim_value(", "R.Object", "R.Prim("), _DUMP): 25,
+    _Clue(("R.prim_value(", "R.Object", ": R.Prim(", "-> R.Prim("), _DUMP): 25,
     _Clue(("# from tvm.script import relax",), r'R\.(D?Tensor|Shape)\([(\[]([^()]*, )?"\w+"'): 26,
 }
 # Versions that agree in these traits have scripts that look alike.

@@ -50,6 +50,8 @@ class _Checker:
             for binding in rx.Body((statement,), body.result).bindings:
                 yield from self._binding(function, binding, defined)
                 yield from _effects(function, binding, is_dataflow)
+        span = function.span if type(body.result) is rx.Var else body.result.span or function.span
+        yield from _undefined(function, body.result, defined, span)
 
     def _binding(
         self, function: ir.RelaxFunction, binding: rx.Binding, defined: set[ir.Var]

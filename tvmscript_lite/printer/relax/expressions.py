@@ -57,7 +57,7 @@ class RelaxPrinter:
             case rx.ShapeType(sizes):
                 return f"R.Shape([{', '.join(self._sizes(sizes or ()))}])"
             case rx.TupleType(fields):
-                return _applied("R.Tuple", [self.type_text(each) for each in fields])
+                return _applied("R.Tuple", [self._part(each) for each in fields])
             case rx.PrimType(dtype, None):
                 is_tir = self.has(Trait.PRIM_EXPRESSIONS)
                 return self.tir.type_text(dtype) if is_tir else f"R.Prim({self._dtype(dtype)})"
@@ -69,6 +69,12 @@ class RelaxPrinter:
             case rx.StringType() if self.has(Trait.STRING_TYPE):
                 return "I.StringType()"
         return "R.Any" if self.has(Trait.RELAX_TYPES) else "R.Object"
+
+    def _part(self, node: rx.Type) -> str:
+        """A type within another, where TVM prints `T.int64` but reads only `R.Prim`."""
+        if isinstance(node, rx.PrimType) and node.value is None:
+            return f"R.Prim({self._dtype(node.dtype)})"
+        return self.type_text(node)
 
     def _dtype(self, dtype: ir.DType) -> str:
         return f'"{self.tir.dtype_name(dtype)}"'
@@ -98,9 +104,9 @@ class RelaxPrinter:
         return _applied("R.DTensor", [*self._shape(node), *items])
 
     def _callable(self, node: rx.CallableType) -> str:
-        result = self.type_text(node.result)
+        result = self._part(node.result)
         if node.params is not None:
-            params = tuple_text([self.type_text(each) for each in node.params])
+            params = tuple_text([self._part(each) for each in node.params])
             return f"R.Callable({params}, {result}, {node.is_pure})"
         options = {
             f"ret={result}": type(node.result) is not rx.AnyType,
