@@ -228,7 +228,11 @@ def test_a_path_selects_among_scripts_of_one_name(tvms_cli):
     [
         (factory("B[0] = helper(A)"), "not checked at all", "0 in part, 1 not at all"),
         (factory("B[0] = 0\nB[1] = helper(A)"), "checked in part", "1 in part, 0 not at all"),
-        (IMPORTS + MODULE.replace("return x", "return R.fork.op(x)"), "checked in part", "2 in part"),
+        (
+            IMPORTS + MODULE.replace("return x", "return R.fork.op(x)"),
+            "checked in part",
+            "2 in part",
+        ),
     ],
 )
 def test_the_note_agrees_with_the_summary(tvms_cli, text, note, counts):
