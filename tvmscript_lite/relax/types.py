@@ -117,7 +117,9 @@ def _verdicts(base: rx.Type, other: rx.Type) -> Iterator[bool | None]:
                 yield from _verdicts(*pair)
         case rx.CallableType(), rx.CallableType():
             yield other.is_pure or not base.is_pure
-            yield ir.structural_equal(base.replace(is_pure=other.is_pure), other) or None
+            result = other.result if type(base.result) is rx.AnyType else base.result
+            alike = base.replace(is_pure=other.is_pure, result=result)
+            yield ir.structural_equal(alike, other) or None
         case _:
             yield type(base) is type(other)
 

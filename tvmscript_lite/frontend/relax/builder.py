@@ -56,6 +56,8 @@ class BodyBuilder:
     def with_leaves(self, value: rx.Expr) -> rx.Expr:
         """A value whose operands are all leaves."""
         if type(value) is rx.Var:
+            if isinstance(value.type, rx.PrimType) and type(value.type.value) is ir.Var:
+                return rx.PrimValue(value.type.value)
             return rx.Tuple() if types.is_void(value.type) else value
         if type(value) is rx.MatchCast:  # As in TVM, it may hold a call.
             return value.replace(value=self.with_leaves(value.value))

@@ -211,6 +211,8 @@ class Relax(TensorIR):
 
     def _call_function(self, callee: ScriptValue, /, *args: ScriptValue) -> rx.Expr:
         function, values = self.as_value(callee), tuple([self.as_value(each) for each in args])
+        if not isinstance(known := types.type_of(function), rx.CallableType | None):
+            raise error(f"{types.described(known)} cannot be called", code="type")
         if type(function) is rx.ExternFunc:
             return self.operator("call_packed", function.name, *values)
         return rx.FunctionCall(function, values)

@@ -68,7 +68,7 @@ def distributed_type(
 
 
 def shape_type(r: "Relax", /, values: _V = None, ndim: _V = -1) -> rx.ShapeType:
-    if not values:  # TVM takes an empty list for no list.
+    if values is None:
         return rx.ShapeType(None, as_int(ndim))
     sizes = as_sizes(values, True)
     return rx.ShapeType(sizes, _rank(sizes, ndim))

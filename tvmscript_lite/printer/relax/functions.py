@@ -60,7 +60,7 @@ class _FunctionPrinter:
         self._prelude = prelude = []
         if not self._has(Trait.PRIM_EXPRESSIONS):
             self._needed |= computed_with(node)
-        self._in_signature = True
+        self._in_signature, self._signature_sizes = True, set()
         params = ", ".join([self._parameter(each) for each in node.params])
         returns = f" -> {values.type_text(_plain(node.returns))}" if node.returns else ""
         self._in_signature = False
