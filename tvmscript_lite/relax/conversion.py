@@ -41,6 +41,7 @@ def _is_relax(function: ir.Function) -> bool:
 def _function(function: _T, old: Dialect, target: Dialect) -> _T:
     gained, lost = target.traits - old.traits, old.traits - target.traits
     steps = [
+        (Trait.PRIM_TYPE_VALUES in lost, _with_values_checked),
         (Trait.PRIM_TYPE_VALUES in lost, _without_scalar_values),
         (Trait.PRIM_EXPRESSIONS in lost, _with_sizes_inlined),
         (Trait.RELAX_TYPES in gained, _with_null_dtypes),
@@ -170,6 +171,33 @@ def computed_with(function: ir.Node) -> set[ir.Node]:
     """The variables that are in a shape or an expression, and not just passed on as scalars."""
     holders = [x for x in ir.walk(function) if not isinstance(x, rx.PrimValue | rx.PrimType)]
     return {x for holder in holders for x in ir.children(holder) if type(x) is ir.Var}
+
+
+def _with_values_checked(node: ir.Node) -> ir.Node | None:
+    """A parameter that must equal what earlier ones define is checked by a `match_cast` instead."""
+    if not isinstance(node, ir.RelaxFunction):
+        return None
+    params, checks, uses = [*node.params], [], {}
+    defined, seen = set[ir.Node](), set[ir.Node]()
+    for place, var in enumerate(params):
+        value = types.scalar_of(var)
+        is_repeated = value is not None and (type(value) is not ir.Var or value in seen)
+        if value is not None and is_repeated and {*ir.find(value, ir.Var)} <= defined:
+            own = ir.Var(var.name, value.dtype)
+            stated = rx.PrimType(own.dtype, own)
+            params[place], uses[var] = var.replace(type=stated, declared=stated), rx.PrimValue(own)
+            expected = rx.ShapeType((value,), 1)
+            check = rx.MatchCast(rx.Shape((own,)), expected)
+            checks.append(rx.Binding(check, rx.Var("_", expected), True))
+        elif type(value) is ir.Var and not is_repeated:
+            defined.add(value)
+        defined.update(types.defined_sizes(None if value is not None else var.type))
+        seen.update(ir.find(var, ir.Var))
+    if not checks:
+        return None
+    body = ir.rewrite(node.body, uses.get)
+    body = body.replace(statements=(*checks, *body.statements))
+    return node.replace(params=tuple(params), body=body)
 
 
 def _without_scalar_values(node: ir.Node) -> ir.Node | None:

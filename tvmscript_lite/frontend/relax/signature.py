@@ -9,6 +9,7 @@ from tvmscript_lite.frontend.relax.language import Relax
 from tvmscript_lite.frontend.relax.names import BARE_TYPES, device_name
 from tvmscript_lite.frontend.relax.values import as_scalar, as_size
 from tvmscript_lite.ir import relax as rx
+from tvmscript_lite.ir.dtype import COMMON_NAMES
 from tvmscript_lite.ir.node import set_field_in_place
 from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax import tree
@@ -30,8 +31,19 @@ class SignatureReader:
             if each.stars or names.count(each.name) > 1:
                 message = "a parameter cannot be starred or repeated"
                 raise error(message, self._evaluator.span(each), code="syntax")
+        self._note_dtypes(node.suite)
         first = [self._written(each) for each in parameters]
         return tuple([self._parameter(*each) for each in zip(parameters, first, strict=True)])
+
+    def _note_dtypes(self, body: tree.Suite) -> None:
+        """A quoted size is an int64, unless the body declares it otherwise: `x = T.float32()`."""
+        for stmt in body.body:
+            match stmt:
+                case tree.Assign(targets=[tree.Name(text=name)], value=tree.Call(items=[]) as call):
+                    dtype = self._evaluator.path_of(call.callee).removeprefix("T.")
+                    if dtype in COMMON_NAMES and dtype != "int64":
+                        size = ir.Var(name, ir.dtype(dtype), span=self._evaluator.span(stmt))
+                        self._language.builder.sizes.setdefault(name, size)
 
     def _written(self, node: tree.Parameter) -> rx.Var:
         """A parameter with its type as written. Later types may use it, and its new sizes."""

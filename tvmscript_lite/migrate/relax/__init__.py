@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tvmscript_lite.dialects import Trait
 from tvmscript_lite.edit.names import relax_prefix
 from tvmscript_lite.edit.rules import Rule
 from tvmscript_lite.migrate import tir
@@ -9,6 +10,7 @@ from tvmscript_lite.migrate.editor import Editor, Task
 from tvmscript_lite.migrate.relax import calls, early, kernels, scalars, signatures
 from tvmscript_lite.migrate.relax.state import RelaxEditor, RelaxState
 from tvmscript_lite.migrate.tir.state import State
+from tvmscript_lite.relax.conversion import converted
 from tvmscript_lite.syntax import tree
 
 # The rules of TensorIR that also hold for the sizes and the attributes of a Relax function.
@@ -32,6 +34,8 @@ def with_relax_edited(task: Task, state: State) -> Task:
     own = RelaxState(state.drop_size_hints, False, False, callees={definition.name})
     editor: RelaxEditor = Editor(task, RULES, own)
     own.prefix, own.moves = relax_prefix(task.file, definition), kernels.planned_moves(editor)
+    if editor.loses(Trait.PRIM_EXPRESSIONS):
+        own.converted = tuple([converted(each, task.target) for each in task.scripts])
     starts, texts = definition.relax_starts, {}
     for node in (root, *root.suite.body):
         if type(node) is tree.FunctionDef and node.start in starts:

@@ -62,6 +62,14 @@ def _scalar_value(editor: RelaxEditor, call: tree.Call) -> str | None:
     return relax_name(editor, f'Prim("{dtype}")')
 
 
+def _wrapped_variable(editor: RelaxEditor, call: tree.Call) -> str | None:
+    """`R.prim_value(x)` is `x` itself, if that stays a variable of Relax."""
+    match call.items:
+        case [tree.Name(text=name) as item] if name in editor.names.local:
+            return None if is_size(editor, item) else editor.text(item)
+    return None
+
+
 # ---- Assignments
 
 
@@ -73,7 +81,7 @@ def _assignment(editor: RelaxEditor, stmt: tree.Assign | tree.AnnAssign) -> str 
     if flat(value) in editor.state.callees:  # `cls = Module`
         editor.state.callees.update(target_names(target))
     sizes, given = set[str](), dict[tree.Node, str]()
-    for names, part in _pairs(target, value):
+    for names, part in pairs(target, value):
         if is_declaration(editor, part):
             given[part] = _declaration(editor, part)
             sizes.update(names)
@@ -92,11 +100,11 @@ def _assignment(editor: RelaxEditor, stmt: tree.Assign | tree.AnnAssign) -> str 
     return text
 
 
-def _pairs(target: tree.Expr, value: tree.Expr) -> list[tuple[list[str], tree.Expr]]:
+def pairs(target: tree.Expr, value: tree.Expr) -> list[tuple[list[str], tree.Expr]]:
     """Each part of an assignment's value, with the names that it is bound to."""
     names, items = tree.unwrap(target), tree.unwrap(value)
     if type(names) is type(items) is tree.Display and len(names.items) == len(items.items):
-        return [x for each in zip(names.items, items.items, strict=True) for x in _pairs(*each)]
+        return [x for each in zip(names.items, items.items, strict=True) for x in pairs(*each)]
     return [(target_names(target), value)]
 
 
@@ -142,7 +150,9 @@ def _bound_scalar(
         return False
     text = editor.text(tree.unwrap(inner))
     is_alias = computed is None or not computed.isdisjoint(names)
-    if is_number and (is_alias or (dtype not in ("", "int64") and not is_wrapped)):
+    if is_number and (
+        is_alias or (dtype not in ("", "int64") and (dtype == "bool" or not is_wrapped))
+    ):
         text = f"{editor.prefix}.{dtype or 'int64'}({text})"
     given[value] = text if is_alias else _prim_value(editor, text)
     return is_alias
@@ -155,6 +165,7 @@ def _return(editor: RelaxEditor, stmt: tree.Return) -> None:
 
 RULES: list[Rule[RelaxEditor]] = [
     Rule("scalar-value", tree.Call, _scalar_value, ["R.Prim"], loses(Trait.PRIM_TYPE_VALUES)),
+    Rule("wrapped", tree.Call, _wrapped_variable, ["R.prim_value"], loses(Trait.PRIM_EXPRESSIONS)),
     Rule("assignment", tree.Assign, _assignment),
     Rule("annotated-assignment", tree.AnnAssign, _assignment),
     Rule("return", tree.Return, _return),

@@ -1,14 +1,16 @@
 """The rule for a function: its parameters, and the sizes that it has to quote or to declare."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tvmscript_lite import ir
+from tvmscript_lite.diagnostics import error
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.edit.names import names_in, statements_in
 from tvmscript_lite.edit.rules import Rule, edit_call
 from tvmscript_lite.frontend.relax.names import BARE_TYPES
-from tvmscript_lite.migrate.relax.scalars import mark_type, stated_value
+from tvmscript_lite.ir import relax as rx
+from tvmscript_lite.migrate.relax.scalars import mark_type, pairs, stated_value
 from tvmscript_lite.migrate.relax.state import RelaxEditor, relax_name, scalar_dtype
 from tvmscript_lite.relax.conversion import computed_with
 from tvmscript_lite.syntax import literals, tree
@@ -63,11 +65,20 @@ def _decorator(editor: RelaxEditor, node: tree.Expr) -> str:
 
 def _computed(editor: RelaxEditor, function: tree.FunctionDef) -> set[str] | None:
     """The names of the scalars that a function computes with, once it is converted."""
-    starts = [x for x in ir.find(editor.scripts, ir.RelaxFunction) if x.span]
-    read = [each for each in starts if each.span and each.span.start == function.keyword]
-    if not read or not editor.loses(Trait.PRIM_EXPRESSIONS):
+    old, new = [
+        tuple([x for x in _functions(each) if x.span and x.span.start == function.keyword])
+        for each in (editor.scripts, editor.state.converted)
+    ]
+    if not new:
         return None
-    return {var.name for each in read for var in computed_with(each) if type(var) is ir.Var}
+    kept = {each.var.name for each in ir.find(new, rx.Binding)}
+    inlined = {each.var.name for each in ir.find(old, rx.Binding)} - kept
+    return inlined | {x.name for each in new for x in computed_with(each) if type(x) is ir.Var}
+
+
+def _functions(scripts: Sequence[ir.Script]) -> list[ir.RelaxFunction]:
+    members = [x for each in scripts for x in getattr(each, "functions", [each])]
+    return [each for each in members if type(each) is ir.RelaxFunction]
 
 
 def _sizes_in(editor: RelaxEditor, root: tree.Node) -> Iterator[tree.Expr]:
@@ -129,18 +140,45 @@ def _split_scalars(editor: RelaxEditor, function: tree.FunctionDef) -> list[str]
 
 
 def _join_scalars(editor: RelaxEditor, function: tree.FunctionDef) -> None:
-    """`arg: R.Prim(value="n")` becomes `n: T.int64`, if that is where `n` first appears."""
-    seen = {*editor.state.renamed.values()}
+    """`arg: R.Prim(value="n")` becomes `n: T.int64`, if that is where `n` first appears.
+
+    If earlier parameters define the value, the body checks it.
+    """
+    defined, seen, checks = set[str](), set[str](), []
     for each in function.parameters.items:
         if value := stated_value(editor, each.annotation):
-            name = string_value(value) or ""
-            if not name.isidentifier() or name in seen:
-                editor.require(Trait.PRIM_TYPE_VALUES, each)
-            editor.splicer.replace(each, f"{name}: {editor.prefix}.int64")
-            if each.name != "_":
-                editor.state.renamed[each.name] = name
-        for size in _sizes_in(editor, each):
-            seen.update(_WORD.findall(string_value(size) or flat(size)))
+            text = string_value(value) or editor.text(value)
+            name, dtype = text, _declared_dtype(editor, function.suite, text)
+            if text in seen or not (string_value(value) and text.isidentifier()):
+                if not defined.issuperset(_WORD.findall(text)) or dtype != "int64":
+                    message = f"TVM {editor.new.version} cannot express this `R.Prim(value=...)`"
+                    hint = (
+                        "a scalar must come before the parameters whose shapes are computed from it"
+                    )
+                    raise error(message, editor.span(each), hint=hint, code="inexpressible")
+                name, shapes = each.name, [relax_name(editor, x) for x in ("shape", "Shape")]
+                cast = f"match_cast({shapes[0]}([{name}]), {shapes[1]}([{text}]))"
+                checks.append(f"_ = {relax_name(editor, cast)}")
+            editor.splicer.replace(each, f"{name}: {editor.prefix}.{dtype}")
+            if each.name != "_" and text.isidentifier():
+                editor.state.renamed[each.name] = text
+        for text in [string_value(size) or flat(size) for size in _sizes_in(editor, each)]:
+            defined.add(text)
+            seen.update(_WORD.findall(text))
+    body = [x for x in function.suite.body if not (tree.is_docstring(x) or _declared(editor, x))]
+    if checks and body:
+        editor.splicer.insert_before(body[0], checks)
+
+
+def _declared(editor: RelaxEditor, stmt: tree.Stmt) -> dict[str, str]:
+    """The sizes that a statement declares, with their dtypes."""
+    parts = pairs(stmt.targets[0], stmt.value) if type(stmt) is tree.Assign else []
+    calls = [(names, value) for names, value in parts if type(value) is tree.Call]
+    return {x: dtype for names, v in calls if (dtype := scalar_dtype(editor, v)) for x in names}
+
+
+def _declared_dtype(editor: RelaxEditor, suite: tree.Suite, name: str) -> str:
+    return next(filter(None, [_declared(editor, x).get(name) for x in suite.body]), "int64")
 
 
 def _declare(editor: RelaxEditor, suite: tree.Suite, sizes: list[str]) -> None:

@@ -21,6 +21,7 @@ class RelaxState(State):
     """
 
     prefix: str = "R"
+    converted: tuple[ir.Script, ...] = ()  # The IR for the target, if that has no bare sizes.
     moves: dict[str, tuple[int, int]] = field(default_factory=dict)
     sizes: set[str] = field(default_factory=set)  # The names that are expressions of TensorIR.
     callees: set[str] = field(default_factory=set)  # The names through which functions are called.

@@ -124,6 +124,8 @@ class RelaxPrinter:
             case rx.Call():
                 name, args, keywords = self._written(node)
                 items = [self.value(each) for each in args]
+                if name.startswith("emit_with"):  # It converts nothing.
+                    items[1] = tuple_text([self._as_object(each) for each in node.args])
                 items += [f"{key}={self.value(value)}" for key, value in keywords.items()]
                 return f"R.{name}({', '.join(items)})"
             case rx.Tuple(fields):
