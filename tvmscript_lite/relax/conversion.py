@@ -177,7 +177,7 @@ def _with_values_checked(node: ir.Node) -> ir.Node | None:
     """A parameter that must equal what earlier ones define is checked by a `match_cast` instead."""
     if not isinstance(node, ir.RelaxFunction):
         return None
-    params, checks, uses = [*node.params], [], {}
+    params, checks, uses = [*node.params], [], dict[ir.Node, ir.Node]()
     defined, seen = set[ir.Node](), set[ir.Node]()
     for place, var in enumerate(params):
         value = types.scalar_of(var)

@@ -1,6 +1,7 @@
 """Prints the types and the values of Relax."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
@@ -127,6 +128,8 @@ class RelaxPrinter:
                 if name.startswith("emit_with"):  # It converts nothing.
                     items[1] = tuple_text([self._as_object(each) for each in node.args])
                 items += [f"{key}={self.value(value)}" for key, value in keywords.items()]
+                if name == "call_inplace_packed":  # It takes `R.Any()`, but not `R.Any`.
+                    items[-1] = re.sub(r"\bR\.\w+(?=,|\)$)", r"\g<0>()", items[-1])
                 return f"R.{name}({', '.join(items)})"
             case rx.Tuple(fields):
                 return tuple_text([self.expr(each) for each in fields]) if fields else "R.tuple()"
@@ -136,7 +139,10 @@ class RelaxPrinter:
                 return self.expr(self.scalars[value])
             case rx.PrimValue(value):
                 text = self.size(value)
-                return text if self.has(Trait.PRIM_EXPRESSIONS) else f"R.prim_value({text})"
+                if self.has(Trait.PRIM_EXPRESSIONS):
+                    return text
+                is_bool = text in ("True", "False")  # Bare, it would become an int64.
+                return f"R.prim_value(T.bool({text}))" if is_bool else f"R.prim_value({text})"
             case rx.Shape(sizes):
                 return f"R.shape([{', '.join(self._sizes(sizes))}])"
             case rx.Constant():
@@ -190,7 +196,7 @@ class RelaxPrinter:
             case rx.Expr():
                 return self.expr(value)
             case rx.Type():
-                return self.type_text(value)
+                return self._part(value)
             case tuple():
                 return f"[{', '.join([self.value(each) for each in value])}]"
             case list():

@@ -37,7 +37,11 @@ def print_function(
     lines = printer.function(function, name, [each for each in options if options[each]])
     type_vars = sorted(printer.type_vars)
     return PrintedFunction(
-        _indented(lines) if module_name else lines, type_vars, bool(type_vars), is_unchecked, {}
+        _indented(lines) if module_name else lines,
+        type_vars,
+        bool(type_vars) or printer.is_symbolic,
+        is_unchecked,
+        {},
     )
 
 
@@ -51,6 +55,8 @@ class _FunctionPrinter:
         self._prelude: list[str] = []  # The declarations that open the innermost function.
         self._in_signature = False
         self._signature_sizes: set[ir.Symbol] = set()
+        self._parameter_sizes: set[ir.Symbol] = set()
+        self.is_symbolic = False  # A signature uses a parameter, which Python cannot evaluate.
         self._needed: set[ir.Node] = set()
         values.tir.declare, values.module_alias = self._declare, self._module_alias
         values.is_quoted = self._is_quoted
@@ -92,6 +98,7 @@ class _FunctionPrinter:
         size = var.type.value if isinstance(var.type, rx.PrimType) else None
         if type(size) is ir.Var and self._has(Trait.PRIM_EXPRESSIONS):
             if size not in self._out.names:
+                self._parameter_sizes.update([size] * self._in_signature)
                 return self._out.alias(size, self._out.define(var))
         elif type(size) is ir.Var:
             self._values.scalars[size] = var
@@ -112,6 +119,14 @@ class _FunctionPrinter:
 
     def _is_quoted(self, size: ir.Expr) -> bool:
         """Python evaluates a signature, so there a size is a string unless it is a `TypeVar`."""
+        if (
+            self._in_signature
+            and self._parameter_sizes
+            and ir.mentions(size, self._parameter_sizes)
+        ):
+            if not self._has(Trait.ANY_BUFFER_IN_SIGNATURE):
+                return True
+            self.is_symbolic = True
         if not self._in_signature or (type(size) is ir.Var and self._has(Trait.TYPE_VARIABLES)):
             return False
         return ir.mentions(size, self._signature_sizes)
