@@ -200,7 +200,7 @@ def test_symbolic_sizes_are_refused_with_the_way_out():
     func = example("matmul")
     with pytest.raises(tvms.ScriptError, match=r"matmul\.py:12:") as caught:
         per_store_features(func)
-    assert "tvms specialize FILE m=... k=... n=..." in str(caught.value)
+    assert "add `m=... k=... n=...`" in str(caught.value)
     assert len(per_store_features(func.specialize({"m": 4, "n": 4, "k": 4}))) == 1
 
 

@@ -122,3 +122,30 @@ def test_a_lone_function():
 def test_refusals(values, func, message):
     with pytest.raises(tvms.ScriptError, match=message):
         module(DOUBLED.format(name="main")).specialize(values, func=func)
+
+
+def test_sizes_that_the_operators_cannot_fit_are_refused_at_their_line(tvms_cli, tmp_path):
+    text = '@R.function\ndef f(x: R.Tensor(("n",), "int8"), y: R.Tensor(("m",), "int8")):\n'
+    (tmp_path / "f.py").write_text(text + "    return x + y\n")
+    assert tvms_cli("specialize", "f.py", "n=2", "m=2")[0] == 0
+    status, _, err = tvms_cli("specialize", "f.py", "n=2", "m=3")
+    assert (status, err.startswith("f.py:3:"), "with these sizes" in err) == (2, True, True)
+
+
+def test_the_scalars_among_the_arguments_of_an_in_place_call():
+    text = """@I.ir_module
+class M:
+    @T.prim_func(s_tir=True)
+    def shift(by: T.int64, A: T.Buffer((4,), "float32")):
+        for i in range(4):
+            A[i] = A[i] + T.float32(by)
+
+    @R.function
+    def f(n: T.int64, x: R.Tensor((4,), "float32")):
+        return R.call_tir_inplace(M.shift, (n * 2, x), [1], R.Tensor((4,), "float32"))
+"""
+    general = tvms.parse(text, dialect="0.27")
+    fixed = reread(general.specialize({"n": 5}))
+    assert len(fixed["shift"].params) == 1
+    assert tvms.interpret(general, "f")(5, X.copy()).tolist() == [11, 12, 13, 14]
+    assert tvms.interpret(fixed, "f")(X.copy()).tolist() == [11, 12, 13, 14]

@@ -1,7 +1,7 @@
 """What a Relax function costs, kernel by kernel, and its graph."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tvmscript_lite import ir
@@ -41,6 +41,16 @@ class ModelSummary:
     def graph(self) -> Graph:
         """For `to_dot` and `to_mermaid`."""
         return _graph(self.function)
+
+    def evaluated(self) -> "ModelSummary":
+        """This summary with `RANKING_SIZE` for every size."""
+
+        def numbers(cost: Cost) -> Cost:
+            counts: dict[str, Any] = {field: _weight(getattr(cost, field)) for field in _FIELDS}
+            return replace(cost, **counts)
+
+        costs = {name: numbers(each) for name, each in self.costs.items()}
+        return replace(self, costs=costs, total=numbers(self.total))
 
 
 @with_recursion_limit

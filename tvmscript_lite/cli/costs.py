@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tvmscript_lite.analysis.models import ModelSummary
 
 _HEADER = ("kernel", "calls", "FLOPs", "read", "written", "FLOP/byte", "of FLOPs")
+_LONGEST_FORMULA = 80
 # By whether the FLOPs, and whether the bytes, are upper bounds.
 _INTENSITY_SIGNS = {
     (False, False): "",
@@ -21,6 +22,11 @@ _INTENSITY_SIGNS = {
 
 
 def model_text(name: str, summary: "ModelSummary") -> str:
+    counts = summary.total.flops, summary.total.bytes_read, summary.total.bytes_written
+    sizes = f"each size were {summary.RANKING_SIZE}; NAME=VALUE gives one"
+    note = "" if all(isinstance(each, int) for each in counts) else f"ranked as if {sizes}"
+    if max(len(str(each)) for each in counts) > _LONGEST_FORMULA:
+        summary, note = summary.evaluated(), f"counted as if {sizes}, and `--json` the formulas"
     whole = summary.total.flops
     rows: list[tuple[str, ...]] = [_HEADER]
     for kernel, cost in summary.costs.items():
@@ -32,9 +38,7 @@ def model_text(name: str, summary: "ModelSummary") -> str:
     lines = [inert(name), format_table(rows, right=range(1, 7))]
     if listed := ", ".join([f"{what} ({n})" for what, n in summary.not_counted.items()]):
         lines.append(inert(f"not counted: {listed}"))
-    if not isinstance(whole + summary.total.bytes_moved, int):
-        lines.append(f"ranked as if each size were {summary.RANKING_SIZE}; NAME=VALUE gives one")
-    return "\n".join(lines)
+    return "\n".join([*lines, note] if note else lines)
 
 
 def model_json(name: str, summary: "ModelSummary") -> dict[str, object]:

@@ -11,6 +11,7 @@ from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.relax import calls, types
+from tvmscript_lite.relax.inference import infer
 from tvmscript_lite.specialization.apply import specialize, with_values
 from tvmscript_lite.specialization.solve import Solution
 
@@ -76,6 +77,23 @@ def _check_sizes(before: ir.RelaxFunction, after: Any, sizes: Sizes) -> None:
         if negative := [x for x in types.sizes_of(type_) or () if (ops.int_value(x) or 0) < 0]:
             message = f"a dimension would be negative: {ops.int_value(negative[0])}"
             raise error(message, type_.span or before.span, code="range")
+    pairs = zip(ir.find(before, rx.Binding), ir.find(after, rx.Binding), strict=True)
+    for old, new in pairs:
+        if (fault := _fault(new)) and not _fault(old):
+            raise error(f"with these sizes, {fault}", new.span, code="mismatch")
+
+
+def _fault(binding: rx.Binding) -> str | None:
+    """Why a binding could never run."""
+    value = binding.value
+    if not isinstance(value, rx.Call | rx.MatchCast):
+        return None
+    try:
+        found = types.type_of(value.value) if isinstance(value, rx.MatchCast) else infer(value)
+    except ScriptError as failure:
+        return failure.diagnostics[0].message
+    is_wrong = found and binding.var.type and types.contradicts(binding.var.type, found)
+    return f"`{binding.var.name}` cannot have its type" if is_wrong else None
 
 
 class _Variants:

@@ -77,7 +77,7 @@ def feature_table(
 def _how_to_specialize(func: ir.PrimFunc) -> str:
     sizes = [var.name for var in ir.find(func.params, ir.Var) if var.dtype.is_integer]
     given = " ".join(f"{name}=..." for name in sizes) or "NAME=..."
-    return f"give the sizes values first: `tvms specialize FILE {given}`, or `func.specialize`"
+    return f"give the sizes values: add `{given}`, or use `func.specialize`"
 
 
 def per_store_features(

@@ -18,7 +18,6 @@ from tvmscript_lite import ir
 from tvmscript_lite.cli import inputs, report
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.printer import python_file
-from tvmscript_lite.specialization import specialize
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,8 +49,7 @@ def run(args: argparse.Namespace) -> int:
     if isinstance(script, ir.IRModule):
         result = script.specialize(values, func=selected.member, simplify=args.simplify)
     else:
-        assert isinstance(script, ir.PrimFunc)
-        result = specialize(script, values, simplify=args.simplify)
+        result = script.specialize(values, simplify=args.simplify)
     report.code(python_file([result], args.to), args.output)
     return report.OK
 

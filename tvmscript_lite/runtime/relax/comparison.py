@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tvmscript_lite import ir
-from tvmscript_lite.diagnostics import counted
+from tvmscript_lite.diagnostics import counted, error
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.runtime.arguments import Array
 from tvmscript_lite.runtime.comparison import TOLERANCES, Discrepancy, compare
 from tvmscript_lite.runtime.relax.model import Model
 from tvmscript_lite.runtime.relax.sample import Sample
-from tvmscript_lite.runtime.relax.values import leaves
+from tvmscript_lite.runtime.relax.values import Frame, bind_arguments, leaves
 
 Tolerances = tuple[float | None, float | None]
 
@@ -84,6 +84,7 @@ def compare_models(
     ours: Model, theirs: Model, sample: Sample, limits: Tolerances
 ) -> ModelComparison:
     """`limits` are the relative and the absolute tolerance."""
+    _require_same_inputs(theirs.entry, sample.inputs)
     a, b = Trace(ours, sample.inputs), Trace(theirs, sample.inputs)
     result = ModelComparison()
     if len(a.returned) != len(b.returned):
@@ -109,6 +110,13 @@ def compare_models(
     return result
 
 
+def _require_same_inputs(function: ir.RelaxFunction, inputs: list[Any]) -> None:
+    try:
+        bind_arguments(function, inputs, Frame())
+    except (TypeError, ValueError) as failure:
+        raise error(f"the models take different inputs: {failure}", function.span) from None
+
+
 def _compare_output(
     name: str, x: Array, y: Array, limits: Tolerances, result: ModelComparison
 ) -> None:
@@ -119,8 +127,10 @@ def _compare_output(
         result.mismatches[name] = f"is {here} here, and {there} there"
     elif found := _discrepancy(x, y, limits):
         result.differences[name] = found
+    elif not x.size:
+        result.untested[name] = "is empty"
     elif (lost := int((~np.isfinite(x.astype(np.float64))).sum())) == x.size:
-        result.untested[name] = "is NaN or infinite" if lost else "is empty"
+        result.unproven[name] = "is NaN or infinite"
     elif lost:
         result.untested[name] = f"has, of {x.size} elements, {lost} NaN or infinite"
     elif x.size > 1 and _is_uniform(x):

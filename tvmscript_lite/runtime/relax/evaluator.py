@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tvmscript_lite import ir
-from tvmscript_lite.diagnostics import Diagnostic, ScriptError, counted
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError
 from tvmscript_lite.faults import FAILURES, SanitizerError, run_error
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.numpy_types import numpy_type
 from tvmscript_lite.query.functions import is_noalias
 from tvmscript_lite.relax import calls, types
 from tvmscript_lite.runtime.arguments import numpy_dtype
-from tvmscript_lite.runtime.relax.values import Frame, ShapeValue
+from tvmscript_lite.runtime.relax.values import Frame, ShapeValue, bind_arguments
 from tvmscript_lite.runtime.signature import Kernel
 from tvmscript_lite.source import Span
 
@@ -79,14 +79,10 @@ class Run:
             result = callee(*args)
             self._overwritten += args  # For all that we know.
             return result
-        if len(args) != len(params := callee.params):
-            takes, names = counted(len(params), "argument"), ", ".join([p.name for p in params])
-            raise TypeError(f"`{callee.name}` takes {takes} ({names}), not {len(args)}")
         if self._depth >= MOST_CALLS:
             raise RuntimeError(f"more than {MOST_CALLS:,} calls are within each other")
         frame = Frame(outer)
-        matched = frame.match([(p.name, p.type, x) for p, x in zip(params, args, strict=True)])
-        frame.values.update(zip(params, matched, strict=True))
+        bind_arguments(callee, args, frame)
         self._depth += 1
         result = self._body(callee.body, frame)
         self._depth -= 1

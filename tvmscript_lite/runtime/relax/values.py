@@ -3,7 +3,7 @@
 A tensor is an array, a tuple is a tuple, a scalar is a number of Python, and a dtype is its name.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -111,6 +111,15 @@ class Frame:
             for i, size in enumerate(stated or ())
             if type(size) is not ir.IntImm or size.value != shape[i]
         ]
+
+
+def bind_arguments(function: ir.RelaxFunction, args: Sequence[Any], frame: Frame) -> None:
+    """Check the arguments of a call, and put them and their sizes in a frame."""
+    if len(args) != len(params := function.params):
+        takes, names = counted(len(params), "argument"), ", ".join([p.name for p in params])
+        raise TypeError(f"`{function.name}` takes {takes} ({names}), not {len(args)}")
+    matched = frame.match([(p.name, p.type, x) for p, x in zip(params, args, strict=True)])
+    frame.values.update(zip(params, matched, strict=True))
 
 
 def _items(name: str, value: Any, wanted: str) -> Any:
