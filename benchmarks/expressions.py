@@ -171,7 +171,7 @@ def module_text(cases: list[str]) -> str:
 
 
 def our_results(cases: list[str]) -> Iterator[Any]:
-    module = tvms.parse(module_text(cases))
+    module = tvms.parse(module_text(cases), dialect="0.27")
     for number, case in enumerate(cases):
         yield tvms.build(module, f"case_{number}")(*operands(case).values())
 
