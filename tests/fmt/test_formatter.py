@@ -261,3 +261,57 @@ def test_canonical_keeps_a_modules_docstring_and_each_root_comment():
 def test_a_hidden_range_is_not_written(host, loop):
     kernel = f"    @T.prim_func\n    def f(A: T.Buffer((4,))):\n        for i in {loop}:\n            A[i] = 0\n"
     assert loop in tvms.format_source(f"from tvm.script import tirx as T\n{host}\n{kernel}")
+
+
+RELAX = """\
+@R.function(private=False,pure=False)
+def f(x: R.Tensor([2,3],'int8'), s: R.Shape(("n",)))->R.Tuple(R.Tensor([2,3],'int8'), R.Shape(ndim=1)):
+    n = T.int64()
+    both: R.Tuple(R.Tensor([2,3],'int8'), R.Shape([n])) = (x, s)  # a pair
+    y = R.call_packed("g", x,  # first
+        R.prim_value(T.floordiv(n, 2)), ty_args=R.Any)
+    return x, s
+"""
+
+
+def test_relax_is_laid_out_and_gets_none_of_the_rules_for_kernels():
+    wrapped = tvms.format_source(RELAX, line_length=50)
+    assert wrapped == (
+        """\
+@R.function(pure=False)
+def f(
+    x: R.Tensor((2, 3), dtype="int8"),
+    s: R.Shape(["n"]),
+) -> R.Tuple(
+    R.Tensor((2, 3), dtype="int8"),
+    R.Shape(ndim=1),
+):
+    n = T.int64()
+    both: R.Tuple(
+        R.Tensor((2, 3), dtype="int8"),
+        R.Shape([n]),
+    ) = x, s  # a pair
+    y = R.call_packed(
+        "g",
+        x,  # first
+        R.prim_value(T.floordiv(n, 2)),
+        ty_args=R.Any,
+    )
+    return (x, s)
+"""
+    )
+    assert tvms.format_source(wrapped, line_length=0) == tvms.format_source(RELAX, line_length=0)
+    printed = tvms.parse(RELAX).script()
+    assert tvms.format_source(tvms.format_source(printed, line_length=40), line_length=0) == printed
+
+
+def test_canonical_relax_keeps_its_comments_and_the_name_for_r():
+    head = "from tvm.script import relax as X\n@X.function\n"
+    text = f"{head}def f(x: X.Tensor([2], 'int8')):\n    y = -x  # negate\n    return y\n"
+    stated = 'X.Tensor((2,), dtype="int8")'
+    body = f"    y: {stated} = X.negative(x)  # negate\n    return y\n"
+    assert (
+        tvms.format_source(text, canonical=True) == f"{head}def f(x: {stated}) -> {stated}:\n{body}"
+    )
+    # Its printed form would declare `n` with a `T` that the file does not import.
+    assert "y = -x" in tvms.format_source(text.replace("2", "'n'"), canonical=True)

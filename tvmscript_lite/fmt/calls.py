@@ -22,6 +22,11 @@ _BUFFER_ORDER = ("param", *BUFFER_ARGUMENTS, "annotations")
 _BUFFER_POSITIONALS = _BUFFER_ORDER[:3]
 
 
+def can_move_arguments(speller: Speller, call: tree.Call) -> bool:
+    """False if a star hides which argument is which, or a comment would lose its argument."""
+    return arguments(call) is not None and not speller.has_comment(call)
+
+
 def usual_name(speller: Speller, call: tree.Call) -> tree.Call | None:
     """`T.axis.S` becomes `T.axis.spatial`, and so on."""
     trait = ALIASES.get(speller.names.spelling(call))

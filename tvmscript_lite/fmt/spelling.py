@@ -10,22 +10,16 @@ from tvmscript_lite.dialects.respellings import ALIASES, BUFFER_CONSTRUCTORS, OP
 from tvmscript_lite.edit import deprecated
 from tvmscript_lite.edit.definitions import try_reading
 from tvmscript_lite.edit.rules import Rule, RuleSet, rewrite_tree
-from tvmscript_lite.fmt import calls, loops, relax
+from tvmscript_lite.fmt import calls, loops
 from tvmscript_lite.fmt.comments import Comments
 from tvmscript_lite.fmt.speller import Speller
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.source import Edit
 from tvmscript_lite.syntax import tree
-from tvmscript_lite.syntax.calls import arguments
 from tvmscript_lite.syntax.text import flat
 
 _CallRewrite = Callable[[Speller, tree.Call], tree.Expr | None]
 _Site = tuple[int, type]  # The start and the kind of a node, which stay the same between trials.
-
-
-def _can_move_arguments(speller: Speller, call: tree.Call) -> bool:
-    """False if a star hides which argument is which, or a comment would lose its argument."""
-    return arguments(call) is not None and not speller.has_comment(call)
 
 
 def _needs(*traits: Trait) -> Callable[[Speller], bool]:
@@ -36,7 +30,9 @@ def _needs(*traits: Trait) -> Callable[[Speller], bool]:
 def _on_call(
     name: str, rewrite: _CallRewrite, meanings: Collection[str], *traits: Trait
 ) -> Rule[Speller]:
-    return Rule(name, tree.Call, rewrite, meanings, _needs(*traits)).only_if(_can_move_arguments)
+    return Rule(name, tree.Call, rewrite, meanings, _needs(*traits)).only_if(
+        calls.can_move_arguments
+    )
 
 
 def _on_loop(name: str, rewrite: _CallRewrite) -> Rule[Speller]:
@@ -46,7 +42,7 @@ def _on_loop(name: str, rewrite: _CallRewrite) -> Rule[Speller]:
         call = loop.iterable
         if type(call) is not tree.Call or not loops.has_plain_bounds(speller, call):
             return None
-        new = rewrite(speller, call) if _can_move_arguments(speller, call) else None
+        new = rewrite(speller, call) if calls.can_move_arguments(speller, call) else None
         return None if new in (None, call) else tree.replace(loop, iterable=new)
 
     return Rule(name, tree.For, rewrite_loop)
@@ -67,8 +63,8 @@ _MODERN = _needs(Trait.CALL_SPELLINGS)
 RULES: list[Rule[Speller]] = [
     deprecated.BUFFER_TYPE._replace(when=_MODERN),
     deprecated.POINTER_TYPE._replace(when=_MODERN),
-    deprecated.TYPED_VARIABLE._replace(when=_MODERN).only_if(_can_move_arguments),
-    deprecated.RESULT_DTYPE._replace(when=_MODERN).only_if(_can_move_arguments),
+    deprecated.TYPED_VARIABLE._replace(when=_MODERN).only_if(calls.can_move_arguments),
+    deprecated.RESULT_DTYPE._replace(when=_MODERN).only_if(calls.can_move_arguments),
     Rule("usual-name", tree.Call, calls.usual_name, [*map(NEWEST.meaning, ALIASES)], _needs()),
     _on_call("operator", calls.operator, OPERATORS),
     _on_call("cast", calls.cast, ["cast"], Trait.CALL_SPELLINGS),
@@ -91,18 +87,8 @@ MERGING_RULES: list[Rule[Speller]] = [
     Rule("grid", tree.For, loops.grid, when=_may_merge),
     Rule("remap", tree.Suite, loops.remap, when=_may_merge),
 ]
-# These take the place of all the others within a Relax function.
-RELAX_RULES: list[Rule[Speller]] = [
-    Rule(name, tree.Call, rewrite, paths, lambda s: s.has(Trait.CALL_SPELLINGS)).only_if(
-        _can_move_arguments
-    )
-    for name, rewrite, paths in [
-        ("relax-options", relax.decorator_options, frozenset(["R.function"])),
-        ("shape-brackets", relax.shape_brackets, relax.TAKE_SHAPES),
-        ("tensor-arguments", relax.tensor_arguments, frozenset(["R.Tensor"])),
-    ]
-]
-RULE_NAMES = [rule.name for rule in RULES + MERGING_RULES + RELAX_RULES]
+RELAX_RULE_NAMES = ["relax-options", "shape-brackets", "tensor-arguments"]  # See `fmt.relax`.
+RULE_NAMES = [*[rule.name for rule in RULES + MERGING_RULES], *RELAX_RULE_NAMES]
 
 
 def rule_names(lists: Iterable[str]) -> frozenset[str]:
@@ -167,9 +153,9 @@ def _halves(sites: Sequence[_Site]) -> list[Sequence[_Site]]:
 
 
 def _apply_rules(speller: Speller, root: tree.Definition, keep: Collection[str]) -> tree.Definition:
-    rules, merging_rules, relax_rules = (
+    rules, merging_rules = (
         RuleSet([rule for rule in table if rule.name not in keep], speller)
-        for table in (RULES, MERGING_RULES, RELAX_RULES if speller.relax_starts else ())
+        for table in (RULES, MERGING_RULES)
     )
     suppressed, extents = speller.comments.suppressed, speller.extents
 
@@ -194,14 +180,11 @@ def _apply_rules(speller: Speller, root: tree.Definition, keep: Collection[str])
     def respell(node: tree.Node) -> tree.Node | None:
         return None if is_suppressed(node) or is_relax(node) else rules.apply(node)
 
-    def respell_relax(node: tree.Node) -> tree.Node | None:
-        is_kernel = type(node) is tree.FunctionDef and node in members and not is_relax(node)
-        return None if is_suppressed(node) or is_kernel else relax_rules.apply(node)
-
     root = rewrite_tree(root, respell if suppressed or speller.relax_starts else rules.apply)
     if speller.relax_starts:
-        members = {*root.suite.body} if type(root) is tree.ClassDef else set()
-        root = rewrite_tree(root, respell_relax)
+        from tvmscript_lite.fmt.relax import respelled_relax
+
+        root = respelled_relax(speller, root, keep)
     return rewrite_tree(root, enter, leave) if speller.may_merge else root
 
 

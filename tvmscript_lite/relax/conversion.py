@@ -10,7 +10,7 @@ from tvmscript_lite.diagnostics import error
 from tvmscript_lite.dialects import NEWEST, Dialect, Trait, dialect
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.relax import types
-from tvmscript_lite.relax.table import OPERATORS
+from tvmscript_lite.relax.operators import OPERATORS, is_pure
 
 _T = TypeVar("_T")
 _Statement = rx.Binding | rx.Dataflow
@@ -22,6 +22,8 @@ KERNEL_CALLS = frozenset(name for name, row in OPERATORS.items() if row.family =
 def converted(script: ir.Script, target: Dialect) -> ir.Script:
     """A script in the form that `target` reads. Converting it again changes nothing."""
     old = dialect(script.version) if script.version else NEWEST
+    if old.has(Trait.EARLY_RELAX):
+        script = _with_purity_stated(script)
     if not target.has(Trait.TRAILING_SIZES):
         script = _with_sizes_as_arguments(script, target)
     elif isinstance(script, ir.IRModule) and not old.has(Trait.TRAILING_SIZES):
@@ -51,6 +53,39 @@ def _function(function: _T, old: Dialect, target: Dialect) -> _T:
     for is_needed, change in steps:
         function = ir.rewrite(function, change) if is_needed else function
     return function
+
+
+# ---- Side effects, of which a function said nothing in 2022
+
+
+def _with_purity_stated(script: ir.Script) -> ir.Script:
+    """A packed call in a dataflow block is taken as pure. Elsewhere it makes its callers impure."""
+    impure: set[str] = set()
+
+    def has_effect(node: ir.Node) -> bool:
+        if type(node) is rx.FunctionCall:
+            return type(node.callee) is rx.GlobalRef and node.callee.name in impure
+        return type(node) is rx.Call and not is_pure(node)
+
+    def as_pure(node: ir.Node) -> ir.Node | None:
+        if type(node) is rx.Call and node.op == "call_packed" and node.types and not node.attrs:
+            return node.replace(op="call_pure_packed")
+        if has_effect(node):
+            message = "a dataflow block may no longer hold a call with side effects"
+            raise error(message, node.span, code="inexpressible")
+        return None
+
+    def stated(node: ir.Node) -> ir.Node | None:
+        if type(node) is rx.Dataflow:
+            return ir.rewrite(node, as_pure)
+        if type(node) is ir.RelaxFunction and node.is_pure and any(map(has_effect, ir.walk(node))):
+            impure.add(node.name)
+            return node.replace(is_pure=False)
+        return None
+
+    while (changed := ir.rewrite(script, stated)) is not script:
+        script = changed
+    return script
 
 
 # ---- The sizes that a kernel is given

@@ -34,7 +34,7 @@ def with_relax_edited(task: Task, state: State) -> Task:
     own = RelaxState(state.drop_size_hints, False, False, callees={definition.name})
     editor: RelaxEditor = Editor(task, RULES, own)
     own.prefix, own.moves = relax_prefix(task.file, definition), kernels.planned_moves(editor)
-    if editor.loses(Trait.PRIM_EXPRESSIONS):
+    if editor.loses(Trait.PRIM_EXPRESSIONS) or editor.loses(Trait.EARLY_RELAX):
         own.converted = tuple([converted(each, task.target) for each in task.scripts])
     starts, texts = definition.relax_starts, {}
     for node in (root, *root.suite.body):

@@ -1,11 +1,11 @@
 """Rules for the forms of 2022, from before Relax was released."""
 
-from tvmscript_lite import ir
 from tvmscript_lite.dialects import Trait
 from tvmscript_lite.edit.rules import Rule, edit_call, named_items, value_of
 from tvmscript_lite.frontend.relax.names import BARE_TYPES
 from tvmscript_lite.ir import relax as rx
-from tvmscript_lite.migrate.relax.state import RelaxEditor, relax_name
+from tvmscript_lite.migrate.editor import loses
+from tvmscript_lite.migrate.relax.state import RelaxEditor, read_at, relax_name
 from tvmscript_lite.relax.table import SYNONYMS, spelling
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import argument, string_value
@@ -77,8 +77,7 @@ def _match_shape(editor: RelaxEditor, call: tree.Call) -> tree.Call | None:
     """`R.match_shape(x, shape)` becomes `R.match_cast`, which also states the rest of the type."""
     if relax_member(editor, call.callee) != "match_shape" or len(call.items) != 2:
         return None
-    casts = [x for x in ir.find(editor.scripts, rx.MatchCast) if x.span]
-    known = next((x.type for x in casts if x.span and x.span.start == call.start), None)
+    known = next((x.type for x in read_at(editor.scripts, rx.MatchCast, call.start)), None)
     if known is None:
         raise editor.cannot_edit("a `match_shape` of a value whose type is not known", call)
     items = [editor.text(value_of(call.items[1]))]
@@ -89,9 +88,20 @@ def _match_shape(editor: RelaxEditor, call: tree.Call) -> tree.Call | None:
     return edit_call(call, changes, callee=relax_name(editor, "match_cast"))
 
 
+def _pure_call(editor: RelaxEditor, call: tree.Call) -> tree.Call | None:
+    """A packed call in a dataflow block says that it is pure."""
+    if relax_member(editor, call.callee) != "call_packed":
+        return None
+    is_pure = any(
+        x.op != "call_packed" for x in read_at(editor.state.converted, rx.Call, call.start)
+    )
+    return edit_call(call, callee=relax_name(editor, "call_pure_packed")) if is_pure else None
+
+
 RULES: list[Rule[RelaxEditor]] = [
     Rule("implied-name", tree.Name, _name),
     Rule("subscripted-type", tree.Subscript, _subscripted_type),
     Rule("kernel-call", tree.Call, _kernel_call),
     Rule("match-shape", tree.Call, _match_shape),
+    Rule("pure-call", tree.Call, _pure_call, when=loses(Trait.EARLY_RELAX)),
 ]

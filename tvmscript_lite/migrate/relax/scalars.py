@@ -65,7 +65,7 @@ def _scalar_value(editor: RelaxEditor, call: tree.Call) -> str | None:
 def _wrapped_variable(editor: RelaxEditor, call: tree.Call) -> str | None:
     """`R.prim_value(x)` is `x` itself, if that stays a variable of Relax."""
     match call.items:
-        case [tree.Name(text=name) as item] if name in editor.names.local:
+        case [tree.Name(text=name) as item] if name in editor.names.local and editor.has_ir:
             return None if is_size(editor, item) else editor.text(item)
     return None
 

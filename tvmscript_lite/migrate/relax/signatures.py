@@ -1,7 +1,7 @@
 """The rule for a function: its parameters, and the sizes that it has to quote or to declare."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
@@ -11,7 +11,7 @@ from tvmscript_lite.edit.rules import Rule, edit_call
 from tvmscript_lite.frontend.relax.names import BARE_TYPES
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.migrate.relax.scalars import mark_type, pairs, stated_value
-from tvmscript_lite.migrate.relax.state import RelaxEditor, relax_name, scalar_dtype
+from tvmscript_lite.migrate.relax.state import RelaxEditor, read_at, relax_name, scalar_dtype
 from tvmscript_lite.relax.conversion import computed_with
 from tvmscript_lite.syntax import literals, tree
 from tvmscript_lite.syntax.calls import argument, keyword, string_value
@@ -41,7 +41,7 @@ def _function(editor: RelaxEditor, function: tree.FunctionDef) -> str:
     state.sizes.update(unquoted)
     if editor.loses(Trait.PRIM_TYPE_VALUES):
         _join_scalars(editor, function)
-    given = {each: _decorator(editor, each) for each in function.decorators}
+    given = {each: _decorator(editor, function, each) for each in function.decorators}
     for size in sizes:
         if any(name.text in unquoted for name in names_in(size)):
             editor.splicer.replace(size, literals.quote(" ".join(editor.text(size).split())))
@@ -55,30 +55,28 @@ def _function(editor: RelaxEditor, function: tree.FunctionDef) -> str:
     return text
 
 
-def _decorator(editor: RelaxEditor, node: tree.Expr) -> str:
-    checks = keyword(node, "check_well_formed") if type(node) is tree.Call else None
-    if type(node) is not tree.Call or not checks or editor.new.has(Trait.OPTIONAL_CHECKS):
+def _decorator(editor: RelaxEditor, function: tree.FunctionDef, node: tree.Expr) -> str:
+    """`pure=False` is added where 2022 did not ask for it, and a lacking option is dropped."""
+    call = node if type(node) is tree.Call else tree.Call(node.start, node.end, node, [])
+    if editor.names.path(node) != "R.function":
         return editor.text(node)
-    new = edit_call(node, {checks: None})
-    return editor.splicer.render(node, new) if new.items else editor.text(node.callee)
+    if editor.loses(Trait.EARLY_RELAX) and not call.items:
+        read = read_at(editor.state.converted, ir.RelaxFunction, function.keyword)
+        return editor.text(call.callee) + "(pure=False)" * any(not each.is_pure for each in read)
+    if (checks := keyword(call, "check_well_formed")) and not editor.new.has(Trait.OPTIONAL_CHECKS):
+        new = edit_call(call, {checks: None})
+        return editor.splicer.render(call, new) if new.items else editor.text(call.callee)
+    return editor.text(node)
 
 
 def _computed(editor: RelaxEditor, function: tree.FunctionDef) -> set[str] | None:
     """The names of the scalars that a function computes with, once it is converted."""
-    old, new = [
-        tuple([x for x in _functions(each) if x.span and x.span.start == function.keyword])
-        for each in (editor.scripts, editor.state.converted)
-    ]
-    if not new:
+    if not (new := (*read_at(editor.state.converted, ir.RelaxFunction, function.keyword),)):
         return None
+    old = (*read_at(editor.scripts, ir.RelaxFunction, function.keyword),)
     kept = {each.var.name for each in ir.find(new, rx.Binding)}
     inlined = {each.var.name for each in ir.find(old, rx.Binding)} - kept
     return inlined | {x.name for each in new for x in computed_with(each) if type(x) is ir.Var}
-
-
-def _functions(scripts: Sequence[ir.Script]) -> list[ir.RelaxFunction]:
-    members = [x for each in scripts for x in getattr(each, "functions", [each])]
-    return [each for each in members if type(each) is ir.RelaxFunction]
 
 
 def _sizes_in(editor: RelaxEditor, root: tree.Node) -> Iterator[tree.Expr]:
@@ -112,13 +110,15 @@ def _implicit_sizes(editor: RelaxEditor, function: tree.FunctionDef) -> list[str
     if editor.new.has(Trait.TYPE_VARIABLES):
         state.sizes.update(found)
         found = []
-    shapes: list[tree.Expr] = [*_sizes_in(editor, function)]
-    for call in tree.walk(function):
-        if type(call) is tree.Call and flat(call.callee).endswith(".match_shape"):
-            shapes += call.items[1:]
+    shapes: list[tree.Expr] = []
+    for node in tree.walk(function):
+        if isinstance(node, tree.Call | tree.Subscript):
+            head = flat(tree.children(node)[0])
+            shapes += node.items[:1] * (head in BARE_TYPES and editor.old.has(Trait.EARLY_RELAX))
+            shapes += node.items[1:] * head.endswith(".match_shape")
     for name in [name.text for shape in shapes for name in names_in(shape)]:
         is_bound = name in names.local or name in state.sizes or names.is_host_name(name)
-        if not is_bound and name.isidentifier() and name not in ("_", "None"):
+        if not is_bound and name.isidentifier() and name not in ("_", "None", *BARE_TYPES):
             found.append(name)
     return [*dict.fromkeys(found)]
 

@@ -1,6 +1,8 @@
 """What the Relax rules record while they edit a definition, and the questions that they share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError
@@ -10,6 +12,8 @@ from tvmscript_lite.ir.dtype import COMMON_NAMES
 from tvmscript_lite.migrate.editor import Editor
 from tvmscript_lite.migrate.tir.state import Binding, State
 from tvmscript_lite.syntax import tree
+
+_N = TypeVar("_N", bound=ir.Node)
 
 
 @dataclass(slots=True)
@@ -21,7 +25,7 @@ class RelaxState(State):
     """
 
     prefix: str = "R"
-    converted: tuple[ir.Script, ...] = ()  # The IR for the target, if that has no bare sizes.
+    converted: tuple[ir.Script, ...] = ()  # The IR for the target, where rules follow it.
     moves: dict[str, tuple[int, int]] = field(default_factory=dict)
     sizes: set[str] = field(default_factory=set)  # The names that are expressions of TensorIR.
     callees: set[str] = field(default_factory=set)  # The names through which functions are called.
@@ -78,3 +82,10 @@ def scalar_dtype(editor: RelaxEditor, node: tree.Expr | None) -> str:
     is_bare = type(node) is tree.Name or (type(node) is tree.Call and not node.items)
     meaning = editor.names.meaning(node) if is_bare else ""
     return meaning if meaning in (*COMMON_NAMES, "handle") else ""
+
+
+def read_at(scripts: Sequence[ir.Script], kind: type[_N], start: int) -> list[_N]:
+    """The IR nodes of a kind whose text starts at an offset."""
+    members = [x for each in scripts for x in getattr(each, "functions", [each])]
+    functions = tuple([each for each in members if type(each) is ir.RelaxFunction])
+    return [each for each in ir.find(functions, kind) if each.span and each.span.start == start]
