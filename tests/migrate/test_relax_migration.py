@@ -111,12 +111,15 @@ BACKWARDS = [
         function("m = n * 4\nreturn R.reshape(x, (m,))"),
         function("m: T.int64 = n * 4\nreturn R.reshape(x, (m,))"),
     ),
-    tuple(
-        function(body, params).replace("@R", 'n = TypeVar("n")\n@R')
-        for body, params in [
-            ("n = T.int64()\nreturn R.reshape(x, (n, 2))", 'x: R.Tensor(("n", 2))'),
-            ("return R.reshape(x, (n, 2))", "x: R.Tensor((n, 2))"),
-        ]
+    (
+        function("n = T.int64()\nreturn R.reshape(x, (n, 2))", 'x: R.Tensor(("n", 2))'),
+        function("return R.reshape(x, (n, 2))", "x: R.Tensor((n, 2))").replace(
+            "@R", 'from typing import TypeVar\nn = TypeVar("n")\n@R'
+        ),
+    ),
+    (
+        bound("R.one_hot(x, R.prim_value(1), R.prim_value(0), 4)"),
+        bound("R.one_hot(x, 1, 0, 4)"),
     ),
 ]
 

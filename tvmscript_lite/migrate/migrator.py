@@ -301,7 +301,15 @@ def _file_edits(file: ScriptFile, jobs: list[_Job], target: Dialect, host: bool)
         *{edit for job in migrated for edit in job.helper_edits},
         *import_edits(file, target, jobs[0].prefix, "\n".join(texts), host),
         *filter(None, [_version_mark_edit(file, job) for job in jobs]),
+        *(_type_variable_edits(file, target, texts) if len(migrated) == len(jobs) else ()),
     ]
+
+
+def _type_variable_edits(file: ScriptFile, target: Dialect, texts: list[str]) -> Iterator[Edit]:
+    if any(x.has_relax for x in file.definitions) and not target.has(Trait.TYPE_VARIABLES):
+        from tvmscript_lite.migrate.relax.type_variables import type_variable_edits
+
+        yield from type_variable_edits(file, "\n".join(texts))
 
 
 def _version_mark_edit(file: ScriptFile, job: _Job) -> Edit | None:

@@ -40,6 +40,7 @@ _TAKE_A_TYPE = ("R.match_cast", "R.dist.const")
 _TYPE_ATTRIBUTE = re.compile(r"(?<=\.)(struct_info|ty)\b")
 # The kinds of parameter for which versions before `Trait.PRIM_EXPRESSIONS` need a value of Relax.
 _TAKE_VALUES = ("operand", "arguments")
+_CONVERT_NOTHING = ("one_hot", "builtin.", "memory.", "vm.")  # There, not even a number will do.
 
 # ---- Names
 
@@ -114,8 +115,11 @@ def _operator(editor: RelaxEditor, call: tree.Call) -> tree.Call | None:
             _rename(editor, item, word)
         if parameter.place == "types":
             mark_type(editor, value)
+        elif parameter.kind in ("value", "scalar") and row.name.startswith(_CONVERT_NOTHING):
+            if type(value) is not tree.Display:  # That is a shape.
+                mark_value(editor, value, wraps_numbers=True)
         elif parameter.kind in _TAKE_VALUES or parameter.stars == "*":
-            mark_value(editor, value)
+            mark_value(editor, value, wraps_numbers=parameter.kind == "arguments")
         elif parameter.kind == "dtype":
             _no_dtype(editor, value)
     absent = row.parameters.keys() - {parameter.name for parameter, _ in given}
@@ -178,6 +182,8 @@ def _other_call(editor: RelaxEditor, call: tree.Call) -> None:
             _rename(editor, stated, _type_word(editor))
         if path == "R.match_cast" and "value" in items:
             mark_value(editor, value_of(items["value"]))
+    elif path.startswith("R.emit_with") and (given := argument(call, 1, "args")):
+        mark_value(editor, given, wraps_numbers=True)
     elif path == "R.tuple" or not path:
         is_ours = type(call.callee) is tree.Name and head_of(call.callee) in editor.state.callees
         for item in call.items if path or is_ours else ():

@@ -32,10 +32,10 @@ def mark_type(editor: RelaxEditor, node: tree.Expr | None) -> None:
             editor.splicer.replace(each, relax_name(editor, f'Prim("{dtype}")'))
 
 
-def mark_value(editor: RelaxEditor, node: tree.Expr) -> None:
+def mark_value(editor: RelaxEditor, node: tree.Expr, wraps_numbers: bool = False) -> None:
     """An expression is a value of Relax or a tuple of them, in which a size may need wrapping."""
     for each in _leaves(node) if editor.loses(Trait.PRIM_EXPRESSIONS) else ():
-        if is_size(editor, each):
+        if is_size(editor, each) or (wraps_numbers and flat(each).lstrip("-")[:1].isdigit()):
             editor.splicer.replace(each, _prim_value(editor, editor.text(tree.unwrap(each))))
 
 

@@ -106,7 +106,8 @@ def _implicit_sizes(editor: RelaxEditor, function: tree.FunctionDef) -> list[str
     names, state = editor.names, editor.state
     generics = [each.name for each in function.generics.items] if function.generics else []
     words = dict.fromkeys(name.text for name in names_in(function) if "." not in name.text)
-    found = [*generics, *[x for x in words if x not in names.local and names.host.is_size(x)]]
+    own = {*[each.name for each in function.parameters.items], *_assigned(function.suite)}
+    found = [*generics, *[x for x in words if x not in own and names.host.is_size(x)]]
     if editor.new.has(Trait.TYPE_VARIABLES):
         state.sizes.update(found)
         found = []
@@ -117,7 +118,7 @@ def _implicit_sizes(editor: RelaxEditor, function: tree.FunctionDef) -> list[str
             shapes += node.items[:1] * (head in BARE_TYPES and editor.old.has(Trait.EARLY_RELAX))
             shapes += node.items[1:] * head.endswith(".match_shape")
     for name in [name.text for shape in shapes for name in names_in(shape)]:
-        is_bound = name in names.local or name in state.sizes or names.is_host_name(name)
+        is_bound = name in own or name in state.sizes or names.is_host_name(name)
         if not is_bound and name.isidentifier() and name not in ("_", "None", *BARE_TYPES):
             found.append(name)
     return [*dict.fromkeys(found)]
@@ -181,10 +182,13 @@ def _declared_dtype(editor: RelaxEditor, suite: tree.Suite, name: str) -> str:
     return next(filter(None, [_declared(editor, x).get(name) for x in suite.body]), "int64")
 
 
+def _assigned(suite: tree.Suite) -> set[str]:
+    return {x for stmt in suite.body for each in statements_in(stmt) for x in assigned_names(each)}
+
+
 def _declare(editor: RelaxEditor, suite: tree.Suite, sizes: list[str]) -> None:
     """Declare the sizes that a body uses, after its docstring."""
-    used = {name.text for name in names_in(suite)}
-    used -= {x for stmt in suite.body for each in statements_in(stmt) for x in assigned_names(each)}
+    used = {name.text for name in names_in(suite)} - _assigned(suite)
     lines = [f"{name} = {editor.prefix}.int64()" for name in sizes if name in used]
     if lines and (first := next((x for x in suite.body if not tree.is_docstring(x)), None)):
         editor.splicer.insert_before(first, lines)

@@ -168,11 +168,11 @@ class RelaxPrinter:
         """A script's own version may be a guess, so it gets a call that only a later one has."""
         try:
             return written(call, self.dialect)
-        except ScriptError:
+        except ScriptError as failure:
             for later in VERSIONS[VERSIONS.index(self.dialect.version) :] * self.is_own_version:
                 with suppress(ScriptError):
                     return written(call, dialect(later))
-            raise
+            raise failure.at(call.span) from None
 
     def _as_object(self, node: rx.Expr) -> str:
         """A value, in a place where TVM does not convert a number of Python's."""
