@@ -121,6 +121,7 @@ def test_json_and_pickles_keep_a_script(name):
         assert copy.script() == node.script()
         assert tvms.structural_hash(copy) == tvms.structural_hash(node)
     assert all(map(repr, ir.walk(node)))
+    assert tvms.verify(node) == []
 
 
 @each_script
@@ -304,3 +305,16 @@ print([name for name in sys.modules if "relax" in name])
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
     assert done.stdout == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "version"),
+    [
+        ("", "R.clip(x, T.float32(0), 1)", "0.27"),
+        ("", 'R.zeros_like(x, dtype="void")', "0.25"),
+        ("", 'R.call_pure_packed("f", x, sinfo_args=R.Object)', "0.25"),
+        ("from tvm.script import tir as T\n", "R.exp(x)", "0.19"),
+    ],
+)
+def test_the_version_of_a_lone_function(header, value, version):
+    assert tvms.parse(header + function(f"return {value}")).version == version

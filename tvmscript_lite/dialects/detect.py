@@ -37,7 +37,7 @@ _IMPORTS_TIR = _Clue(("tir",), r"\b(from|import) +tvm\.script\b.*\btir\b|\bscrip
 
 _SCHEDULABLE = _Clue(("s_tir",), r"\bs_tir *=")
 _CLASSIC = _Clue((".block(", ".allocate(", ".LetStmt("), r"\A(?![\s\S]*\.sblock)")
-_ONLY_RELAX = r"\A(?![\s\S]*(prim_func|\bT\.|import tir\b))"
+_ONLY_RELAX = r"\A(?![\s\S]*(prim_func|import tir\b))"
 _EARLY_RELAX = (
     r"\A(?![\s\S]*import.*\bTensor\b)(?=[\s\S]*@R\.function)"
     r"[\s\S]*?(\w: *Tensor[(\[]|\.match_shape\(|\.call_tir\((?!.*Tensor|.*out_).*\bdtype *=)"

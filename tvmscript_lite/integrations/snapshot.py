@@ -49,7 +49,7 @@ class ScriptSnapshotExtension(SingleFileSnapshotExtension):
 
 
 def _as_script(value: object) -> ir.Script:
-    if isinstance(value, ir.PrimFunc | ir.IRModule):
+    if isinstance(value, ir.Script):
         return value
     if isinstance(value, str):
         return parse(value, filename="received")

@@ -27,7 +27,7 @@ def to_tvm(node: ir.Script, *, dialect: str | None = None) -> Any:
     TVM executes the text that it parses, so pass only scripts that you trust.
     """
     tvm = _import_tvm()
-    if not isinstance(node, ir.PrimFunc | ir.IRModule):
+    if not isinstance(node, ir.Script):
         kind = f"{type(node).__module__}.{type(node).__name__}"
         raise TypeError(f"expected a tvmscript_lite PrimFunc or IRModule, not {kind}")
     text = node.script(dialect or _version_of(tvm))

@@ -9,7 +9,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, counted
 from tvmscript_lite.ir import intrinsics, ops
 from tvmscript_lite.query.accesses import AccessInfo
-from tvmscript_lite.query.functions import prim_funcs
+from tvmscript_lite.query.functions import functions_in
 from tvmscript_lite.query.scopes import scope_errors
 from tvmscript_lite.recursion import with_recursion_limit
 
@@ -21,12 +21,12 @@ def verify(script: ir.Script) -> list[Diagnostic]:
     It covers the classes of fields, scopes, single definitions, ranks, dtypes, jumps and calls
     within a module. It does not look for mistakes in a well-formed script, as `check_source` does.
     """
-    if not isinstance(script, ir.PrimFunc | ir.IRModule):
+    if not isinstance(script, ir.Script):
         raise TypeError(f"expected a PrimFunc or an IRModule, not {type(script).__name__}")
     if misfits := [*_field_errors(script)]:
         return misfits
     module = script if isinstance(script, ir.IRModule) else None
-    functions = [script] if isinstance(script, ir.PrimFunc) else prim_funcs(script).values()
+    functions = functions_in(script, "").values()
     problems = []
     for function in functions:
         malformed = [p for node in ir.walk(function) for p in _node_errors(node, module)]
@@ -39,7 +39,8 @@ def _field_errors(root: ir.Node) -> Iterator[Diagnostic]:
     """Fields that do not hold what their annotations say, which no walker could get past."""
     pending, seen = [root], {root}
     while pending:
-        node = pending.pop()
+        if type(node := pending.pop()) is ir.RelaxFunction or node.is_relax:
+            continue
         hints = _annotations(cast(Any, type(node)))
         for name in (*node.marks.data, *node.marks.children):
             if _has_type(value := getattr(node, name), hints[name]):

@@ -87,7 +87,9 @@ def run(args: argparse.Namespace) -> int:
         text = _GRAPHS[args.graph](graph)
     elif args.json:
         found = [_as_json(*each) for each in summaries.items()]
-        text = dumps(found + [model_json(*each) for each in models.items()], indent=2)
+        if not found:  # Programs sum the entries, so a list has only one kind.
+            found += [model_json(*each) for each in models.items()]
+        text = dumps(found, indent=2)
     else:
         tables = [model_text(*each) for each in models.items()]
         text = "\n\n".join(tables + [_as_text(*each, args.count) for each in summaries.items()])
