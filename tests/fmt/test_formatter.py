@@ -315,3 +315,8 @@ def test_canonical_relax_keeps_its_comments_and_the_name_for_r():
     )
     # Its printed form would declare `n` with a `T` that the file does not import.
     assert "y = -x" in tvms.format_source(text.replace("2", "'n'"), canonical=True)
+
+
+def test_a_relax_member_that_cannot_be_read_is_respelled():
+    text = "@I.ir_module\nclass M:\n    @R.function\n    def f(x: R.Tensor([2])):\n        return g(x)\n"
+    assert tvms.format_source(text) == text.replace("[2]", "(2,)")

@@ -136,6 +136,14 @@ def test_backwards(old, new):
     assert verified(new, "0.27", "0.25") == old
 
 
+def test_a_type_var_that_a_kernel_shares_is_declared_by_each_function():
+    text = (
+        AMONG.replace("        n = T.int64()\n", "").replace('"n"', "n").replace("((4,)", "((n,)")
+    )
+    new = verified(text.replace("@I", 'n = TypeVar("n")\n@I'), "0.27", "0.26")
+    assert (new.count("TypeVar"), new.count("n = T.int64()")) == (0, 2)
+
+
 def test_a_changed_default_is_stated():
     image = 'x: R.Tensor((1, 1, 4, 4), "float32")'
     text = function("return R.image.resize2d(x, (8, 8))", image).replace("tirx", "tir")

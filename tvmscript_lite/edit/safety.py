@@ -60,3 +60,17 @@ def as_schedulable(script: ir.Script) -> ir.Script:
         return script
     functions = [as_schedulable(f) if isinstance(f, ir.PrimFunc) else f for f in script.functions]
     return script.replace(functions=tuple(functions))
+
+
+def without_unread(script: ir.Script, old: ir.Script) -> ir.Script:
+    """A module without the Relax that `old` kept as text, which an edit may change all the same.
+
+    The kernels to which that Relax gives sizes go too, since their parameters may move.
+    """
+    if not (isinstance(script, ir.IRModule) and isinstance(old, ir.IRModule)):
+        return script
+    unread = [x for x in old.functions if type(x) is ir.OpaqueFunction and x.reason]
+    names = {each.name for each in unread}
+    names |= {w.rpartition(".")[2] for x in unread if "tir_vars" in x.tokens for w in x.tokens}
+    kept = {name: script[name] for name in script if name not in names}
+    return script.replace(names=tuple(kept), functions=tuple(kept.values()))

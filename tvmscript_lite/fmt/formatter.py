@@ -19,7 +19,7 @@ from tvmscript_lite.edit.definitions import (
 )
 from tvmscript_lite.edit.names import NameResolver
 from tvmscript_lite.edit.python_syntax import check_python
-from tvmscript_lite.edit.safety import breaks_python, same_syntax
+from tvmscript_lite.edit.safety import breaks_python, same_syntax, without_unread
 from tvmscript_lite.fmt.comments import Comments, is_suppressed
 from tvmscript_lite.fmt.layout import lay_out
 from tvmscript_lite.fmt.spelling import respelled, respelling_edits, rule_names
@@ -197,7 +197,8 @@ def _paired(
 
 
 def _require_equal(old: ir.Script, new: ir.Script | None, definition: ScriptDefinition) -> None:
-    if new is None or not ir.structural_equal(old, new, compare_names=True):
+    pair = [without_unread(each, old) for each in (old, new) if each is not None]
+    if new is None or not ir.structural_equal(pair[0], pair[1], compare_names=True):
         raise _refusal("the result would mean something else", definition)
 
 

@@ -20,7 +20,7 @@ from tvmscript_lite.edit.definitions import (
     outcome_of,
 )
 from tvmscript_lite.edit.names import NameResolver, names_in
-from tvmscript_lite.edit.safety import as_schedulable, breaks_python
+from tvmscript_lite.edit.safety import as_schedulable, breaks_python, without_unread
 from tvmscript_lite.frontend.scripts import VERSION_MARK, ScriptDefinition, ScriptFile
 from tvmscript_lite.frontend.tir.library import is_modelled
 from tvmscript_lite.frontend.vocabulary import library_names
@@ -367,18 +367,8 @@ def _verify(job: _Job, after: ScriptFile, new: ScriptDefinition, target: Dialect
 def _difference(old: ir.Script, new: ir.Script) -> str:
     if not all(writable(None, each.version).has(Trait.NATIVE_FUNCTIONS) for each in (old, new)):
         old, new = as_schedulable(old), as_schedulable(new)
-    if isinstance(old, ir.IRModule) and isinstance(new, ir.IRModule):
-        old, new = _without_unread(old, old), _without_unread(new, old)
+    old, new = without_unread(old, old), without_unread(new, old)
     if ir.structural_equal(old, new, compare_names=True):
         return ""
     first = [f" ({each.message})" for each in differences(old, new, compare_names=True)[:1]]
     return "".join(["would mean something else", *first])
-
-
-def _without_unread(module: ir.IRModule, old: ir.IRModule) -> ir.IRModule:
-    """A module without the Relax that was edited as text, and the kernels that it gives sizes."""
-    unread = [x for x in old.functions if type(x) is ir.OpaqueFunction and x.reason]
-    names = {each.name for each in unread}
-    names |= {w.rpartition(".")[2] for x in unread if "tir_vars" in x.tokens for w in x.tokens}
-    kept = {name: module[name] for name in module if name not in names}
-    return module.replace(names=tuple(kept), functions=tuple(kept.values()))

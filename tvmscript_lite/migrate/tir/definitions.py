@@ -32,7 +32,7 @@ def _function(editor: TirEditor, function: tree.FunctionDef) -> str:
     given = _decorators(editor, function)
     with editor.nested_scope():
         statements = []
-        if editor.loses(Trait.ANY_BUFFER_IN_SIGNATURE):
+        if editor.loses(Trait.ANY_BUFFER_IN_SIGNATURE) or _loses_its_sizes(editor, function):
             statements = _match_symbolic_buffers(editor, function)
         editor.state.in_signature = True
         given[function.parameters] = editor.text(function.parameters)
@@ -104,6 +104,14 @@ def _new_options(editor: TirEditor, node: tree.Definition) -> list[str]:
 
 
 # ---- Symbolic shapes, for a target that has none in signatures
+
+
+def _loses_its_sizes(editor: TirEditor, function: tree.FunctionDef) -> bool:
+    """Whether a signature has `TypeVar`s, and the target does not."""
+    return editor.loses(Trait.TYPE_VARIABLES) and (
+        bool(function.generics)
+        or any(editor.names.host.is_size(head_of(x)) for x in names_in(function.parameters))
+    )
 
 
 def _match_symbolic_buffers(editor: TirEditor, function: tree.FunctionDef) -> list[str]:
