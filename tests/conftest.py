@@ -1,10 +1,12 @@
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from tvmscript_lite.cli import results
 from tvmscript_lite.cli.config import _search
 from tvmscript_lite.cli.main import main
 
@@ -35,12 +37,28 @@ class GoldenC(Golden):
     file_extension = "c"
 
 
+@pytest.fixture(autouse=True, scope="session")
+def not_the_users_cache(tmp_path_factory):
+    """A command in a process of its own would otherwise find the results of earlier runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TVMS_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def usual_recursion_limit():
     """The command raises the limit for its process, which would hide recursion from later tests."""
     limit, restore = sys.getrecursionlimit(), sys.setrecursionlimit
     yield
     restore(limit)
+
+
+@pytest.fixture(autouse=True)
+def no_results_of_other_tests(monkeypatch, tmp_path_factory):
+    """Each test has its own result cache. The parser's tables are shared, being slow to make."""
+    monkeypatch.setattr(
+        results, "_database", cache(lambda: str(tmp_path_factory.mktemp("r") / "r"))
+    )
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parent.parent / "tvmscript_lite"
 # A package may import those in earlier rows, and none in its own.
 LAYERS = [
     ["lazy", "limits", "recursion", "cache"],
-    ["source"],
+    ["source", "reads"],
     ["diagnostics"],
     ["faults", "coverage", "documents", "dialects", "syntax", "ir"],
     ["numpy_types", "files", "arith", "json_form"],

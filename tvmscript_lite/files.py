@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tvmscript_lite import limits
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.documents import source_for
+from tvmscript_lite.reads import read_bytes
 from tvmscript_lite.source import Source, Span
 
 _WIDE_MARKS = {
@@ -53,8 +54,8 @@ def decode(content: bytes, name: str) -> TextFile:
 
 
 def read_file(path: str | os.PathLike[str]) -> TextFile:
-    with open(path, "rb") as stream:
-        return decode(stream.read(limits.FILE_BYTES + 1), os.fspath(path))
+    name = os.fspath(path)
+    return decode(read_bytes(name), name)
 
 
 def write_atomically(path: str, content: bytes, expected: bytes | None = None) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import large
 import pytest
 
-from tvmscript_lite.cli.commands import fmt
+from tvmscript_lite import fmt
 
 TIDY = large.script("B[0] = A[0] * 2")
 UNTIDY = TIDY.replace(" * ", "*")
@@ -103,7 +103,7 @@ def test_a_file_that_was_deleted_meanwhile_stays_deleted(tvms_cli, files, monkey
 def test_an_internal_error_names_the_file_and_leaves_it(tvms_cli, files, monkeypatch):
     monkeypatch.delenv("TVMS_TRACEBACK")
     monkeypatch.setattr(fmt, "format_file", raising(KeyError("bug")))
-    monkeypatch.setattr("tvmscript_lite.cli.commands.check.check_file", raising(KeyError("bug")))
+    monkeypatch.setattr("tvmscript_lite.check.check_file", raising(KeyError("bug")))
     for command in "fmt", "check":
         status, _, err = tvms_cli(command)
         assert (status, folder()) == (2, {"a.py": UNTIDY, "b.py": UNTIDY})

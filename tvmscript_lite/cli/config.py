@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from tvmscript_lite.diagnostics import ScriptError, did_you_mean, error
-from tvmscript_lite.dialects import dialect
 
 _DEFAULT_EXCLUDE = (".*/", "__pycache__/", "_build/", "build/", "dist/", "node_modules/", "venv/")
 
@@ -86,6 +85,8 @@ def _validate(key: str, value: Any) -> None:
     if type(value) is not (kind := type(_KEYS[key])) or (kind is int and value < 0):
         raise error(f"`{key}` must be {_KINDS.get(kind, 'a list of strings')}")
     if key == "tvm":
+        from tvmscript_lite.dialects import dialect
+
         dialect(value)
     elif key == "keep":
         from tvmscript_lite.fmt.spelling import rule_names

@@ -2,14 +2,14 @@
 
 import argparse
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cache
 from typing import TypeVar
 
 from tvmscript_lite.cli import report
 from tvmscript_lite.cli.config import config_for
 from tvmscript_lite.cli.ignore import Ignored, Patterns, relative
-from tvmscript_lite.cli.inputs import STDIN
+from tvmscript_lite.cli.reading import STDIN
 from tvmscript_lite.documents import SUFFIXES
 
 _T = TypeVar("_T")
@@ -39,56 +39,83 @@ def discover(args: argparse.Namespace) -> list[str]:
         if path == STDIN:
             found[STDIN] = STDIN
         elif os.path.isdir(path):
-            for file in walk(path, tuple(args.exclude)):
-                found.setdefault(os.path.realpath(file), os.path.normpath(file))
+            for file, real in _walk(path, tuple(args.exclude)):
+                found.setdefault(real, os.path.normpath(file))
         elif not is_force_excluded(path, args):
             found.setdefault(os.path.realpath(path), path)
     return list(found.values())
 
 
 def is_force_excluded(path: str, args: argparse.Namespace) -> bool:
-    is_forced = args.force_exclude or config_for(path).force_exclude
-    return is_forced and _is_excluded(path, tuple(args.exclude))
+    if not (args.force_exclude or config_for(path).force_exclude):
+        return False
+    spec, root = _exclusions(os.path.dirname(path) or os.curdir, tuple(args.exclude))
+    return spec.cover(relative(path, root).replace("../", ""))
 
 
 def walk(top: str, patterns: tuple[str, ...], follow_links: bool = False) -> Iterator[str]:
+    return (path for path, _ in _walk(top, patterns, follow_links))
+
+
+def _walk(
+    top: str, patterns: tuple[str, ...], follow_links: bool = False
+) -> Iterator[tuple[str, str]]:
+    """Each wanted file below a folder, with its real path."""
     inside = "" if follow_links else os.path.join(os.path.realpath(top), "")
     is_ignored = Ignored(top)
-    for folder, subfolders, files in os.walk(top, onerror=_report_unreadable):
-
-        def is_wanted(name: str, folder: str = folder) -> bool:
-            path = os.path.join(folder, name)
-            return not _is_excluded(path, patterns, below=top) and not is_ignored(folder, name)
-
-        subfolders[:] = sorted(name for name in subfolders if is_wanted(name + "/"))
-        for name in sorted(files):
-            path = os.path.join(folder, name)
+    pending = [(top, os.path.realpath(top))]
+    while pending:
+        folder, real_folder = pending.pop()
+        subfolders, files = _entries(folder)
+        if not (subfolders or files):
+            continue
+        is_excluded = _exclusion_test(folder, patterns, top)
+        for file in files:
+            is_link = file.is_symlink()
+            real = os.path.realpath(file) if is_link else os.path.join(real_folder, file.name)
             # A link that leaves the tree leads to somebody else's file.
-            is_ours = os.path.realpath(path).startswith(inside) and os.path.isfile(path)
-            if name.endswith(SUFFIXES) and is_ours and is_wanted(name):
-                yield path
+            is_ours = real.startswith(inside) and os.path.isfile(file)
+            if is_ours and not is_excluded(file.name) and not is_ignored(folder, file.name):
+                yield file.path, real
+        for name in reversed(subfolders):
+            if not is_excluded(name + "/") and not is_ignored(folder, name + "/"):
+                pending.append((os.path.join(folder, name), os.path.join(real_folder, name)))
 
 
-def _report_unreadable(failure: OSError) -> None:
-    report.errors(map(report.warning, report.explain(failure)))
+def _entries(folder: str) -> tuple[list[str], list[os.DirEntry[str]]]:
+    """The names of a folder's subfolders, and its entries that may hold scripts, both sorted."""
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        subfolders = [each.name for each in entries if each.is_dir(follow_symlinks=False)]
+    except OSError as failure:
+        report.errors(map(report.warning, report.explain(failure)))
+        return [], []
+    return subfolders, [each for each in entries if each.name.endswith(SUFFIXES)]
 
 
 _patterns = cache(Patterns)
 
 
-def _is_excluded(path: str, patterns: tuple[str, ...], below: str | None = None) -> bool:
-    """What the user named, `below`, is wanted even if it lies in an excluded folder."""
-    config = config_for(os.path.dirname(path.rstrip("/")) or os.curdir)
-    spec = _patterns(config.exclude + config.extend_exclude + patterns)
-    root = config.root
-    if below and (above := relative(below + "/", root)) != "./":
-        root = below if above.startswith("../") or spec.cover(above) else root
-    return spec.cover(relative(path, root).replace("../", ""))
+def _exclusions(folder: str, patterns: tuple[str, ...]) -> tuple[Patterns, str]:
+    """What is excluded in a folder, and the folder from which those patterns count."""
+    config = config_for(folder)
+    return _patterns(config.exclude + config.extend_exclude + patterns), config.root
+
+
+def _exclusion_test(folder: str, patterns: tuple[str, ...], top: str) -> Callable[[str], bool]:
+    """A test of the names in a folder. What the user named, `top`, is wanted even if excluded."""
+    spec, root = _exclusions(folder, patterns)
+    if (above := relative(top + "/", root)) != "./":
+        root = top if above.startswith("../") or spec.cover(above) else root
+    prefix = relative(folder + "/", root).removeprefix("./").replace("../", "")
+    is_covered = spec.cover(prefix)
+    return lambda name: is_covered or bool(spec.verdict(prefix + name))
 
 
 def for_each(
     work: Callable[[str], _T], paths: Sequence[str], jobs: int | None, description: str
-) -> Iterator[_T]:
+) -> Generator[_T, None, None]:
     """The result of `work` for each path, in order. `work` must be picklable, and never raise."""
     if jobs is None:
         size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))

@@ -20,6 +20,7 @@ _RESPELLED = {
     r"\[:lower:\]": "a-z",
     r"\[:upper:\]": "A-Z",
 }
+_PLAIN = re.compile(r"[\w.-]*\*?[\w.-]*")
 # A hook inherits these, and they hold for the hook's own folder only.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
@@ -28,8 +29,6 @@ class Patterns:
     """The lines of a `.gitignore`. A path counts from its folder, and a folder's ends in `/`."""
 
     def __init__(self, lines: Iterable[str]) -> None:
-        from pathspec import GitIgnoreSpec
-
         self._rules: list[tuple[bool, re.Pattern[str], bool]] = []
         for line in lines:
             line = re.sub(r"(\\.)| +$", r"\1", line)
@@ -38,6 +37,12 @@ class Patterns:
                 glob = re.sub(form, plain, glob)
             if glob in ("", "!") or re.sub(r"\\.", "", glob).endswith("\\"):
                 continue
+            if _PLAIN.fullmatch(glob):  # Such as the default exclusions. pathspec is slow to load.
+                name = re.escape(glob).replace(r"\*", "[^/]*")
+                self._rules.append((True, re.compile(f"(?:^|/){name}{_END}"), line.endswith("/")))
+                continue
+            from pathspec import GitIgnoreSpec
+
             with suppress(ValueError, re.error):  # As in git, a malformed pattern matches nothing.
                 for pattern in GitIgnoreSpec.from_lines([glob + _END]).patterns:
                     if regex := getattr(pattern, "regex", None):

@@ -1,90 +1,25 @@
-"""The options that say how to read a file, and reading it by them."""
+"""Opens the file that a command names, and selects and reads its scripts."""
 
 import argparse
-import sys
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tvmscript_lite import ir
 from tvmscript_lite.api import by_name, principal, require_scripts
 from tvmscript_lite.cli import report
-from tvmscript_lite.cli.config import config_for
+from tvmscript_lite.cli.reading import STDIN as STDIN
+from tvmscript_lite.cli.reading import Reading as Reading
+from tvmscript_lite.cli.reading import add_reading_options as add_reading_options
+from tvmscript_lite.cli.reading import assignment as assignment
+from tvmscript_lite.cli.reading import host_value as host_value
+from tvmscript_lite.cli.reading import read_input as read_input
+from tvmscript_lite.cli.reading import version as version
 from tvmscript_lite.diagnostics import ScriptError, did_you_mean, error, inert
-from tvmscript_lite.dialects import dialect
-from tvmscript_lite.files import TextFile, decode, read_file
-from tvmscript_lite.frontend.constants import constant
 from tvmscript_lite.frontend.core.bindings import values_hint
 from tvmscript_lite.frontend.core.values import Construct, describe
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
-from tvmscript_lite.source import Source, Span
-
-STDIN = "-"
-
-
-class Reading(NamedTuple):
-    """The shared options, in a form that can be sent to another process."""
-
-    version: str | None
-    values: dict[str, Any]
-
-    @staticmethod
-    def of(args: argparse.Namespace) -> "Reading":
-        return Reading(args.tvm, {name: host_value(text) for name, text in args.define})
-
-    def open(self, source: Source) -> ScriptFile:
-        """The scripts in a source, under these options and the project's settings."""
-        config = config_for(source.name)
-        return ScriptFile(source, self.version, config.values | self.values, config.tvm)
-
-
-def add_reading_options(parser: argparse.ArgumentParser, func: bool = True) -> None:
-    """`--tvm`, `-D` and, if the command works on one script, `--func`."""
-    parser.add_argument(
-        "--tvm", type=version, metavar="VERSION", help="the TVM that the input is written for"
-    )
-    parser.add_argument(
-        "-D",
-        dest="define",
-        action="append",
-        default=[],
-        type=assignment,
-        metavar="NAME=VALUE",
-        help="a value that the script takes from its host program",
-    )
-    if func:
-        parser.add_argument(
-            "--func", metavar="NAME", help="the function or module, as `name` or `outer.inner`"
-        )
-
-
-def version(text: str) -> str:
-    try:
-        return dialect(text).version
-    except ScriptError as failure:
-        cause = failure.diagnostics[0]
-        raise argparse.ArgumentTypeError(f"{cause.message}; {cause.hint}") from None
-
-
-def assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals or not all(part.isidentifier() for part in name.strip().split(".")):
-        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
-    return name.strip(), value
-
-
-def host_value(text: str) -> Any:
-    """A Python constant; anything else is a string, so that `dtype=float16` needs no quotes."""
-    try:
-        return constant(text)
-    except ScriptError:
-        return text
-
-
-def read_input(path: str, stdin_name: str | None = None) -> TextFile:
-    if path == STDIN:
-        return decode(sys.stdin.buffer.read(), stdin_name or "<stdin>")
-    return read_file(path)
+from tvmscript_lite.source import Span
 
 
 def open_scripts(path: str, args: argparse.Namespace) -> ScriptFile:

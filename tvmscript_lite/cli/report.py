@@ -58,7 +58,11 @@ def note(text: str) -> None:
 
 def errors(diagnostics: Iterable[Diagnostic]) -> None:
     for diagnostic in diagnostics:
-        note(str(diagnostic) if diagnostic.span else f"tvms: {diagnostic}")
+        note(text_of(diagnostic))
+
+
+def text_of(diagnostic: Diagnostic) -> str:
+    return str(diagnostic) if diagnostic.span else f"tvms: {diagnostic}"
 
 
 def warning(diagnostic: Diagnostic) -> Diagnostic:
@@ -67,8 +71,12 @@ def warning(diagnostic: Diagnostic) -> Diagnostic:
 
 def show_warning(message: Warning | str, *args: Any, **keywords: Any) -> None:
     """Stands in for `warnings.showwarning`."""
+    note(warning_text(message))
+
+
+def warning_text(message: Warning | str) -> str:
     given = message.diagnostic if isinstance(message, ScriptWarning) else Diagnostic(str(message))
-    errors([warning(given)])
+    return text_of(warning(given))
 
 
 def code(text: str, output: str | None = None, language: str = "python") -> None:

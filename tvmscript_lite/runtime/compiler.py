@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from tvmscript_lite.cache import cache_directory
+from tvmscript_lite.cache import cache_directory, trim
 from tvmscript_lite.diagnostics import error
 
 _FLAGS = [
@@ -31,6 +31,7 @@ _OPTIONAL_FLAGS = [
     for threads in (["-fopenmp"], [])
     for native in (["-march=native"], ["-mcpu=native"], [])
 ]
+_CACHE_BYTES = 128 * 2**20
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _HOW_TO_GET_ONE = {
     "Darwin": "run `xcode-select --install`",
@@ -52,6 +53,8 @@ def load(source: str) -> ctypes.CDLL:
     folder = _kernel_folder()
     if folder and _is_intact(folder / name):
         with suppress(OSError):
+            os.utime(folder / name)  # The entries that go first are those unused for longest.
+        with suppress(OSError):
             return _open(folder / name)
     with tempfile.TemporaryDirectory(prefix="build-", dir=folder) as scratch:
         built = Path(scratch, name)
@@ -62,6 +65,7 @@ def load(source: str) -> ctypes.CDLL:
         if folder:  # In one step, so that no other process sees half of it.
             with suppress(OSError):
                 built.replace(folder / name)
+            trim(folder, _CACHE_BYTES)
         return library
 
 

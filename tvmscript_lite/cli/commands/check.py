@@ -14,8 +14,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from tvmscript_lite.check import Report, check_file, codes
-from tvmscript_lite.cli import discovery, inputs, report
+from tvmscript_lite import check
+from tvmscript_lite.check import codes
+from tvmscript_lite.cli import discovery, reading, report, results
 from tvmscript_lite.cli.config import config_for
 from tvmscript_lite.coverage import NOT_AT_ALL, Coverage
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, counted, inert
@@ -39,15 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--strict", action="store_true", help="fail if a function is not checked whole"
     )
-    inputs.add_reading_options(parser, func=False)
-
-
-class _CheckOptions(NamedTuple):
-    reading: inputs.Reading
-    select: Sequence[str]
-    ignore: Sequence[str]
-    output_format: str
-    stdin_name: str | None
+    results.add_option(parser)
+    reading.add_reading_options(parser, func=False)
 
 
 class _FileReport(NamedTuple):
@@ -56,27 +50,27 @@ class _FileReport(NamedTuple):
     findings: Sequence[Any] = ()
     unchecked: str = ""
     failures: Sequence[Diagnostic] = ()
-    coverage: Coverage = Coverage()
+    coverage: Sequence[int] = Coverage()
     tried: int = 0
 
 
 def run(args: argparse.Namespace) -> int:
     codes.enabled(args.select, args.ignore)  # A wrong code is refused once, not for each file.
-    reading = inputs.Reading.of(args)
-    job = _CheckOptions(reading, args.select, args.ignore, args.output_format, args.stdin_filename)
     paths = discovery.discover(args)
     findings: list[Any] = []
     has_failed, coverage, tried = False, Coverage(), 0
-    for outcome in discovery.for_each(partial(_check, job), paths, args.jobs, "checking"):
+    work = partial(_check, args)
+    for outcome in results.for_each(work, paths, args, "checking", _FileReport, _is_reusable):
         findings += outcome.findings
-        coverage, tried = Coverage.total([coverage, outcome.coverage]), tried + outcome.tried
+        coverage = Coverage.total([coverage, Coverage(*outcome.coverage)])
+        tried += outcome.tried
         has_failed |= bool(outcome.failures)
         report.errors(outcome.failures)
         if outcome.unchecked:
             report.note(outcome.unchecked)
-        for finding in outcome.findings if job.output_format != "json" else ():
+        for finding in outcome.findings if args.output_format != "json" else ():
             report.write(finding)
-    if job.output_format == "json":
+    if args.output_format == "json":
         report.json(findings)
     total = counted(len(findings), "finding") if findings else "no findings"
     how = f" ({tried} with values tried for unknown names)" if tried else ""
@@ -86,27 +80,31 @@ def run(args: argparse.Namespace) -> int:
     return report.ERROR if has_failed else report.FOUND if is_found else report.OK
 
 
-def _check(job: _CheckOptions, path: str) -> _FileReport:
-    name = (job.stdin_name or path) if path == inputs.STDIN else path
+def _is_reusable(outcome: _FileReport) -> bool:
+    return not outcome.failures
+
+
+def _check(args: argparse.Namespace, path: str) -> _FileReport:
+    name = (args.stdin_filename or path) if path == reading.STDIN else path
     try:
         config = config_for(name)
         # What the command line selects is wanted, even if the project ignores it.
-        ignored = [*job.ignore, *(() if job.select else config.ignore)]
-        enabled = codes.enabled(job.select or config.select, ignored)
+        ignored = [*args.ignore, *(() if args.select else config.ignore)]
+        enabled = codes.enabled(args.select or config.select, ignored)
         try:
-            source = inputs.read_input(path, job.stdin_name).source
+            source = reading.read_input(path, args.stdin_filename).source
         except ScriptError as failure:
             findings = [each for each in failure.diagnostics if each.code in enabled]
-            found = Report(findings, [], NOT_AT_ALL)
+            found = check.Report(findings, [], NOT_AT_ALL)
         else:
-            found = check_file(job.reading.open(source), enabled)
-        formatted = [_FORMATS[job.output_format](finding) for finding in found.findings]
+            found = check.check_file(reading.Reading.of(args).open(source), enabled)
+        formatted = [_FORMATS[args.output_format](finding) for finding in found.findings]
         return _FileReport(formatted, _unchecked(found), (), found.coverage, found.tried)
     except Exception as failure:
         return _FileReport(failures=report.explain(failure, name))
 
 
-def _unchecked(found: Report) -> str:
+def _unchecked(found: "check.Report") -> str:
     if not (unknowns := found.unknowns):
         return ""
     first, others = unknowns[0], len({each.message for each in unknowns}) - 1

@@ -9,17 +9,28 @@ examples:
 
 import argparse
 from functools import partial
+from typing import TYPE_CHECKING
 
-from tvmscript_lite.cli import rewrite
+from tvmscript_lite.cli import results, rewrite
 from tvmscript_lite.cli.config import config_for
 from tvmscript_lite.diagnostics import ScriptError
-from tvmscript_lite.fmt import Style, format_file
-from tvmscript_lite.fmt.spelling import RULE_NAMES, rule_names
-from tvmscript_lite.frontend.scripts import ScriptFile
+
+if TYPE_CHECKING:
+    from tvmscript_lite.frontend.scripts import ScriptFile
+
+
+class _RuleNames:
+    """The list for `--help`. A run whose results are cached does not load the formatter."""
+
+    def __str__(self) -> str:
+        from tvmscript_lite.fmt.spelling import RULE_NAMES
+
+        return ", ".join(RULE_NAMES)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     rewrite.add_options(parser)
+    results.add_option(parser)
     switch = argparse.BooleanOptionalAction
     parser.add_argument(
         "--line-length", type=_length, metavar="N", help="default 100; 0 wraps nothing"
@@ -29,13 +40,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format-fenced", action=switch, help="also format definitions under `# fmt: off`"
     )
-    parser.add_argument(
+    keep = parser.add_argument(
         "--keep",
         action="extend",
         type=_rules,
         metavar="RULES",
-        help=f"respellings to leave off: all, or any of {', '.join(RULE_NAMES)}",
+        help="respellings to leave off: all, or any of %(rules)s",
     )
+    vars(keep)["rules"] = _RuleNames()
 
 
 def run(args: argparse.Namespace) -> int:
@@ -48,15 +60,20 @@ def _length(text: str) -> int:
     return int(text)
 
 
-def _rules(text: str) -> frozenset[str]:
+def _rules(text: str) -> list[str]:
+    from tvmscript_lite.fmt.spelling import rule_names
+
     try:
-        return rule_names([text])
+        return sorted(rule_names([text]))
     except ScriptError as failure:
         cause = failure.diagnostics[0]
         raise argparse.ArgumentTypeError(f"{cause.message}; {cause.hint}") from None
 
 
-def _format(file: ScriptFile, args: argparse.Namespace) -> rewrite.Rewritten:
+def _format(file: "ScriptFile", args: argparse.Namespace) -> rewrite.Rewritten:
+    from tvmscript_lite.fmt import Style, format_file
+    from tvmscript_lite.fmt.spelling import rule_names
+
     settings = config_for(file.source.name)._asdict()
     settings |= {name: value for name, value in vars(args).items() if value is not None}
     settings["keep"] = rule_names(settings["keep"])

@@ -2,9 +2,9 @@
 
 import os
 import re
-from contextlib import suppress
 from functools import lru_cache
 
+from tvmscript_lite import reads
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.frontend.core import python
 from tvmscript_lite.frontend.core.values import Member, ScriptValue
@@ -85,6 +85,11 @@ def module_source(importer: str, module: str) -> Source | None:
     stem = os.path.abspath(os.path.join(os.path.dirname(importer), *parents, *name.split(".")))
     for path in [os.path.join(stem, "__init__.py"), *[f"{stem}.py"] * bool(name)]:
         if os.path.isfile(importer) and os.path.isfile(path):
-            with suppress(OSError, ScriptError):
+            try:
                 return read_file(path).source
+            except ScriptError:
+                continue
+            except OSError:
+                pass
+        reads.record(path, None)
     return None
