@@ -86,6 +86,8 @@ class Release:
             if path.endswith((".py", ".pyi")) and not _CLOSED.match(name):
                 self.modules[name] = [] if _CLOSED.match(f"{name}.") else _statements(text)
                 self.packages |= {name} if "__init__" in path else set()
+        if minor >= 20:  # It was left behind, and cannot be imported.
+            self.modules.pop("tvm.ir.type_relation", None)
         for name in [*self.modules]:  # A folder needs no `__init__.py`.
             while (name := name.rpartition(".")[0]) and name not in self.modules:
                 self.modules[name] = []
@@ -183,7 +185,11 @@ class Release:
     def names(self, module: str) -> dict[str, str]:
         """The origin of each attribute of a module."""
         names = [*self._children[module], *self.bound(module)]
-        return {name: self.origin(f"{module}:{name}") for name in names if name[:2] != "__"}
+        found = {name: f"{module}:{name}" for name in names if name[:2] != "__"}
+        if module == "tvm.script" and self.redirected:
+            found |= dict.fromkeys(["from_source", "parse"], "tvm.script.parser:parse")
+            found["ir_module"] = "tvm.script.parser.ir:ir_module"
+        return {name: self.origin(reference) for name, reference in found.items()}
 
     def is_lazy(self, module: str) -> bool:
         """Whether a module makes up attributes, so that none is known to be missing."""

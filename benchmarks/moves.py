@@ -69,6 +69,8 @@ MEMBERS = [
 PATHS: list[tuple[Any, ...]] = [
     (20, "tvm.relax.Executable", "tvm.relax.VMExecutable"),
     (20, "tvm.ir.TensorType", None),
+    (24, "tvm.script.tir", "tvm.script.tirx"),
+    (24, "tvm.script.parser.tir", "tvm.script.parser.tirx"),
     (24, "tvm.tir.pipeline.default_tir_pipeline", "tvm.s_tir.pipeline.default_s_tir_pipeline"),
     (21, "tvm._ffi", "tvm.ffi"),
     (22, "tvm.runtime.ndarray.array", "tvm.runtime.tensor"),

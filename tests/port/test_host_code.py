@@ -320,3 +320,55 @@ def test_the_summary_names_the_option_for_size_hints(tvms_cli, tmp_path):
     body = "n = T.int32(is_size_var=True)\n    A = T.match_buffer(a, (n,))\n    A[0] = 0"
     (tmp_path / "k.py").write_text(f"@T.prim_func\ndef f(a: T.handle):\n    {body}\n")
     assert "`--drop-size-hints` would migrate 1 " in tvms_cli("migrate", "--to", "0.27")[2]
+
+
+KERNEL = """def f(A: T.Buffer((4,), "int32")):
+    with T.block("b"):  # why
+        x = A[1]
+        A[0] = x
+"""
+PORTED_KERNEL = KERNEL.replace("T.block", "T.sblock").replace("x =", "x: T.let =")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("T.prim_func(f)", "T.prim_func(f, s_tir=True)"),
+        ("T.prim_func(private=True)(f)", "T.prim_func(private=True, s_tir=True)(f)"),
+    ],
+)
+def test_a_decorator_that_is_called(old, new):
+    text = "from tvm.script import {} as T\n{}g = {}\n".format
+    assert port(text("tir", KERNEL, old)) == (text("tirx", PORTED_KERNEL, new), [])
+
+
+def test_a_script_in_a_string():
+    text = 'import tvm\ncode = """\n@T.prim_func{}\n{}"""\ntvm.script.from_source(code)\n'.format
+    assert port(text("", KERNEL)) == (text("(s_tir=True)", PORTED_KERNEL), [])
+    computed = text("", KERNEL).replace('= """', '= f"""').replace("4", "{n}")
+    new, [note] = port(computed)
+    assert (new, note.span.line) == (computed, 2)
+
+
+def test_a_function_that_the_builder_makes_is_marked():
+    text = "from tvm.script.ir_builder import {} as T\nwith T.prim_func({}):\n    pass\n".format
+    assert port(text("tir", "")) == (text("tirx", "s_tir=True"), [])
+
+
+def test_names_that_come_through_a_module_of_the_users(tvms_cli, tmp_path):
+    (package := tmp_path / "pkg").mkdir()
+    (package / "__init__.py").write_text("")
+    (package / "compat.py").write_text(
+        "from tvm import tir\nfrom tvm.script import tir as T\ntir.Var\n"
+    )
+    (package / "k.py").write_text(
+        f"from pkg.compat import T, tir\n@T.prim_func\n{KERNEL}tir.SizeVar('n')\n"
+    )
+    assert tvms_cli("migrate", "--to", "0.27", "--host", "--drop-size-hints")[0] == 0
+    assert (package / "compat.py").read_text().startswith("from tvm import tirx as tir\n")
+    assert (package / "k.py").read_text().endswith(f"(s_tir=True)\n{PORTED_KERNEL}tir.Var('n')\n")
+
+
+def test_a_module_that_tvm_no_longer_loads_is_imported():
+    new, _ = port("import tvm\ntvm.testing.main(tvm.nd.array)\n")
+    assert new.startswith("import tvm\nimport tvm.testing\n")

@@ -10,11 +10,11 @@ def stale_names(file: ScriptFile) -> list[Diagnostic]:
     version = file.dialects[0]
     if not file.is_stated or version.minor < OLDEST_PRINTED or "tvm" not in file.outline.code:
         return []
-    from tvmscript_lite.port import diagnostic, port_host
+    from tvmscript_lite.port import Request, diagnostic, port_host
 
     remedy = f"; `tvms migrate --to {version.version} --host` does that"
     return [
         diagnostic(place._replace(advice=place.advice + remedy * place.is_fixed), version)
-        for place in port_host(file, version).places
+        for place in port_host(file, Request(version, file)).places
         if place.name
     ]

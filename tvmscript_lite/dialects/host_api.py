@@ -1,5 +1,7 @@
 """What porting TVM's Python API needs to know, beyond the table of moves."""
 
+import re
+
 from tvmscript_lite.dialects.tables import NEWEST, OLDEST
 
 # What took the place of names that have no successor, by a pattern for the end of their paths.
@@ -40,6 +42,9 @@ CHANGED_MEMBERS = {
 }
 # The versions in which a call of an LLVM intrinsic starts with the number of its arguments.
 COUNTED_LLVM_ARGUMENTS = range(OLDEST, 22)
+
+# Modules that old releases loaded on the side, and that need an import of their own.
+NOT_LOADED = re.compile(r"tvm\.(testing|rpc|topi|(contrib|support)\.(?=[a-z]\w*\.)\w+)\b")
 
 # Their successors lose the promise that a value is not negative.
 SIZE_VARIABLES = {"SizeVar", "size_var"}

@@ -11,7 +11,7 @@ third position. The owner `*` is any of TVM's objects, `"` holds strings, and `^
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -54,6 +54,11 @@ def last_words() -> frozenset[str]:
 
 def _prefixes(path: str) -> Iterator[str]:
     return accumulate(path.split("."), "{}.{}".format)
+
+
+def listed() -> Iterable[str]:
+    """The names that have rows of their own."""
+    return _table().keys()
 
 
 def is_listed(path: str) -> bool:

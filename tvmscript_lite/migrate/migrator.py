@@ -32,7 +32,7 @@ from tvmscript_lite.migrate.editor import NEEDS_REPRINT, Task, require
 from tvmscript_lite.migrate.helpers import helper_edits
 from tvmscript_lite.migrate.imports import import_edits
 from tvmscript_lite.migrate.sample import EDITING_SIZE, TRIAL_SIZE, sample_sizes
-from tvmscript_lite.migrate.stale import host_outcome
+from tvmscript_lite.migrate.stale import HostOptions, host_outcome
 from tvmscript_lite.migrate.tir.state import State
 from tvmscript_lite.printer.definitions import DefinitionPrinter, for_version
 from tvmscript_lite.printer.tir.statements import has_pointer_value
@@ -123,6 +123,27 @@ def migrate_file(
     """
     target = writable(to)
     drop_size_hints = drop_size_hints and not target.has(Trait.SIZE_VARIABLES)
+    after, jobs = _migrate_scripts(file, target, drop_size_hints, companions, host)
+
+    def migrate_embedded(other: ScriptFile) -> tuple[str, tuple[Diagnostic, ...]]:
+        result, jobs = _migrate_scripts(other, target, drop_size_hints, None, host)
+        return result.source.original, _errors(jobs)
+
+    exported = companions.names_taken_from(file.source) if companions else ()
+    options = HostOptions(target, host, drop_size_hints, exported)
+    ported = host_outcome(file, after, options, migrate_embedded)
+    notes = [*foreign_notes(file), *[note for job in jobs for note in _notes(job, explain)]]
+    tally = Counter(job.outcome for job in jobs)
+    return Migration(ported.text, notes + ported.notes, _errors(jobs), tally, ported.tally)
+
+
+def _migrate_scripts(
+    file: ScriptFile,
+    target: Dialect,
+    drop_size_hints: bool,
+    companions: Companions | None,
+    host: bool,
+) -> tuple[ScriptFile, list[_Job]]:
     jobs = [_Job(definition) for definition in file.definitions]
     for job in jobs:
         try:
@@ -140,19 +161,14 @@ def migrate_file(
         pairs = zip(jobs, after.definitions, strict=True)
         failed = [(job, cause) for job, new in pairs if (cause := _fault(job, after, new, target))]
         if not failed:
-            break
+            return after, jobs
         for job, cause in failed:
             _reprint_or_leave(file, job, job.cause(cause), target)
 
-    notes = [*foreign_notes(file), *[note for job in jobs for note in _notes(job, explain)]]
-    ported = host_outcome(file, after, target, host, drop_size_hints)
-    errors = [
-        outcome_of(job.definition, "is left as it is", job.why_left, "error")
-        for job in jobs
-        if job.why_left
-    ]
-    tally = Counter(job.outcome for job in jobs)
-    return Migration(ported.text, notes + ported.notes, tuple(errors), tally, ported.tally)
+
+def _errors(jobs: list[_Job]) -> tuple[Diagnostic, ...]:
+    left = [(job.definition, job.why_left) for job in jobs if job.why_left]
+    return tuple(outcome_of(each, "is left as it is", cause, "error") for each, cause in left)
 
 
 def _notes(job: _Job, explain: bool) -> Iterator[Diagnostic]:

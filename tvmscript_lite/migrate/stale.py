@@ -1,14 +1,31 @@
 """Lists the uses of TVM's Python API that the target lacks, and on request ports them."""
 
+import re
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from tvmscript_lite.diagnostics import Diagnostic, error
 from tvmscript_lite.dialects import Dialect
 from tvmscript_lite.frontend.scripts import ScriptFile
-from tvmscript_lite.source import Span
+from tvmscript_lite.source import Edit, Span
+
+if TYPE_CHECKING:
+    from tvmscript_lite.migrate.embedded import Migrate
+    from tvmscript_lite.port import Stale
 
 PORTED, STALE, PORTABLE = "names ported", "stale names", "portable names"
+_MAY_USE_TVM = re.compile(r"tvm|\b(tirx?|s_tir|relax|dlight|nd|T|R)\.")
+_MAY_EMBED = re.compile(r"from_source|script.*\bparse\b|[=(,\s][\w.]*\b(prim_func|R\.function)\(")
+
+
+class HostOptions(NamedTuple):
+    """Without `edits`, the host code is only looked at. Other files import the `exported` names."""
+
+    target: Dialect
+    edits: bool
+    drop_size_hints: bool
+    exported: Collection[str]
 
 
 class HostOutcome(NamedTuple):
@@ -20,31 +37,50 @@ class HostOutcome(NamedTuple):
 
 
 def host_outcome(
-    original: ScriptFile, file: ScriptFile, target: Dialect, edits: bool, drop_size_hints: bool
+    original: ScriptFile, file: ScriptFile, options: HostOptions, migrate: "Migrate"
 ) -> HostOutcome:
-    """Look at `file`, which is `original` with its scripts migrated. Edit it only with `edits`."""
-    if "tvm" not in file.outline.code and not file.definitions:
-        return HostOutcome(file.source.original, [], Counter())
-    from tvmscript_lite.port import diagnostic, port_host
+    """Look at `file`, which is `original` with its scripts migrated."""
+    target, tally = options.target, Counter[str]()
+    if not file.definitions and not _MAY_USE_TVM.search(file.outline.code):
+        return HostOutcome(file.source.original, [], tally)
+    from tvmscript_lite.port import Request, port_host
 
-    port, tally = port_host(file, target, original, drop_size_hints), Counter[str]()
-    if edits and port.edits:
-        tally[PORTED] = sum(place.is_fixed for place in port.places)
-        before, file = port, file.edited(port.edits, target.version)
-        port = port_host(file, target, original, drop_size_hints)
-        if port.unread > before.unread:
-            where = Span(before.places[0].span.source, *before.edits[0][:2])
+    request = Request(target, original, options.drop_size_hints, options.exported)
+    embedded = _embedded(original, file, migrate)
+    if options.edits and (edits := {each for _, edits in embedded for each in edits}):
+        tally[PORTED] += sum(place.is_fixed for place, _ in embedded)
+        file = file.edited(edits, target.version)
+    port = port_host(file, request)
+    if options.edits and port.edits:
+        tally[PORTED] += sum(place.is_fixed for place in port.places)
+        before, where = port, Span(file.source, *port.edits[0][:2])
+        file = file.edited(port.edits, target.version)
+        if (port := port_host(file, request)).unread > before.unread:
             raise error("not migrated: the ported host code would not parse", where, code="unsafe")
-    # What `--host` would fix gets one note for each name; all else, one at each of its lines.
-    groups: dict[object, list[int]] = {}
-    for index, (span, name, _, is_fixed) in enumerate(port.places):
-        line = None if is_fixed else span.source.line_around(span.start)
-        groups.setdefault((name, line), []).append(index)
-    notes = []
-    for first, *others in groups.values():
-        more = f" (and {len(others)} more in this file)" * (
-            len(others) > 0 and port.places[first].is_fixed
-        )
-        notes.append(diagnostic(port.places[first], target, f", and was not edited{more}"))
-        tally.update([STALE, *[PORTABLE] * port.places[first].is_fixed])
+    places = [place for place, _ in embedded if not (options.edits and place.is_fixed)]
+    notes = [*_notes([*places, *port.places], target, tally)]
     return HostOutcome(file.source.original, notes, tally)
+
+
+def _embedded(
+    original: ScriptFile, file: ScriptFile, migrate: "Migrate"
+) -> list[tuple["Stale", list[Edit]]]:
+    if not _MAY_EMBED.search(file.outline.code):
+        return []
+    from tvmscript_lite.migrate.embedded import embedded_scripts
+
+    return [*embedded_scripts(original, file, migrate)]
+
+
+def _notes(places: list["Stale"], target: Dialect, tally: Counter[str]) -> Iterator[Diagnostic]:
+    from tvmscript_lite.port import diagnostic
+
+    # What `--host` would fix gets one note for each name; all else, one at each of its lines.
+    groups: dict[object, list[Stale]] = {}
+    for place in places:
+        line = None if place.is_fixed else place.span.source.line_around(place.span.start)
+        groups.setdefault((place.name, line), []).append(place)
+    for first, *others in groups.values():
+        more = f" (and {len(others)} more in this file)" if others and first.is_fixed else ""
+        tally.update([STALE, *[PORTABLE] * first.is_fixed])
+        yield diagnostic(first, target, f", and was not edited{more}")

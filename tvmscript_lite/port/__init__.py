@@ -6,13 +6,13 @@ from typing import NamedTuple
 from tvmscript_lite.diagnostics import Diagnostic
 from tvmscript_lite.dialects import Dialect
 from tvmscript_lite.frontend.scripts import ScriptFile
-from tvmscript_lite.port.context import Context, Stale
+from tvmscript_lite.port.context import Context, Request, Stale
 from tvmscript_lite.port.members import port_members
 from tvmscript_lite.port.names import port_names
 from tvmscript_lite.port.strings import port_strings
 from tvmscript_lite.source import Edit
 
-__all__ = ["Port", "Stale", "diagnostic", "port_host"]
+__all__ = ["Port", "Request", "Stale", "diagnostic", "port_host"]
 
 
 class Port(NamedTuple):
@@ -23,15 +23,15 @@ class Port(NamedTuple):
     unread: int  # How many statements are not Python.
 
 
-def port_host(
-    file: ScriptFile,
-    target: Dialect,
-    original: ScriptFile | None = None,
-    drop_size_hints: bool = False,
-) -> Port:
-    """Port the Python around a file's scripts. `original` is the file before they were migrated."""
-    context = Context(file, target, original or file, drop_size_hints)
-    if context.resolver.imports or file.definitions or "tvm." in file.outline.code:
+def port_host(file: ScriptFile, request: Request) -> Port:
+    """Port the Python around a file's scripts."""
+    context = Context(file, request)
+    if (
+        context.resolver.imports
+        or context.resolver.forwarded
+        or file.definitions
+        or "tvm." in file.outline.code
+    ):
         for rule in port_names, port_members, port_strings, _report_unread:
             rule(context)
     places = sorted(context.places, key=lambda place: place.span.start)

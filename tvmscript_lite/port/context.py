@@ -3,17 +3,16 @@
 import ast
 import re
 from bisect import bisect_right
+from collections.abc import Collection
 from typing import NamedTuple
 
 from tvmscript_lite.dialects import Dialect
-from tvmscript_lite.frontend.core.imports import member
 from tvmscript_lite.frontend.scripts import ScriptFile
 from tvmscript_lite.port.program import Program
 from tvmscript_lite.port.resolver import Resolver
 from tvmscript_lite.port.successors import Successors, likely_releases
 from tvmscript_lite.source import Edit, Span
 
-_SCRIPT_DECORATOR = re.compile(r"[TR]\.(prim_func|function|macro|inline|jit)")
 _IGNORED = re.compile(r"#\s*tvms:\s*ignore(?!\[)|#\s*tvms:\s*ignore\[[^\]]*\bstale\b")
 _MISSING_NAME = re.compile("ImportError|ModuleNotFoundError|AttributeError")
 
@@ -27,21 +26,31 @@ class Stale(NamedTuple):
     is_fixed: bool = False
 
 
-class Context:
-    """`original` is the file before its scripts were migrated, which shows its version better."""
+class Request(NamedTuple):
+    """`original` is the file before its scripts were migrated, which shows its version better.
 
-    def __init__(
-        self, file: ScriptFile, target: Dialect, original: ScriptFile, drop_size_hints: bool
-    ) -> None:
-        self.file, self.target, self.drop_size_hints = file, target, drop_size_hints
+    `exported` are the names that other files import from it, which must therefore stay.
+    """
+
+    target: Dialect
+    original: ScriptFile
+    drop_size_hints: bool = False
+    exported: Collection[str] = ()
+
+
+class Context:
+    def __init__(self, file: ScriptFile, request: Request) -> None:
+        self.file = file
+        self.target, original, self.drop_size_hints, self.exported = request
         self.original, self.old = original, original.dialects[0]
         self.program = Program(file.outline)
         self.resolver = Resolver(self.program)
-        self.successors = Successors(target.minor, self._sources)
+        self.successors = Successors(self.target.minor, self._sources)
         self.span = self.program.span
         self.places: list[Stale] = []
         self.edits: list[Edit] = []
-        self._scripts = self._script_edges()
+        parts = [each for d in file.definitions for each in d.members or [d]]
+        self._script_edges = [x for each in parts if each.kind != "module" for x in each.span[1:]]
         self._guards = [self.span(node) for node in self._version_guards()]
 
     def _sources(self) -> frozenset[int]:
@@ -52,24 +61,8 @@ class Context:
         paths = map(resolver.path, resolver.program.all(ast.Attribute))
         return likely_releases([*filter(None, paths), *resolver.imports.values()])
 
-    def _script_edges(self) -> list[int]:
-        spans = [each.span for d in self.file.definitions for each in d.members or [d]]
-        spans = [each for each in spans if not re.search(r"(?m)\A[^:]*^\s*class\b", each.text)]
-        for function in self.program.all(ast.FunctionDef):
-            for decorator in function.decorator_list:
-                path = self.resolver.path(getattr(decorator, "func", decorator))
-                if path and _SCRIPT_DECORATOR.fullmatch(getattr(member(path), "path", "")):
-                    spans.append(self.span(function)._replace(start=self.span(decorator).start))
-        edges: list[int] = []
-        for _, start, end in sorted(spans, key=lambda span: span.start):
-            if edges and start <= edges[-1]:
-                edges[-1] = max(edges[-1], end)
-            else:
-                edges += [start, end]
-        return edges
-
     def is_in_script(self, node: ast.AST) -> bool:
-        return bisect_right(self._scripts, self.span(node).start) % 2 == 1
+        return bisect_right(self._script_edges, self.span(node).start) % 2 == 1
 
     def _version_guards(self) -> list[ast.AST]:
         """The statements that already choose among versions of TVM, and so are left alone."""

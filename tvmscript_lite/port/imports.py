@@ -6,6 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping
 
+from tvmscript_lite.dialects.host_api import NOT_LOADED
 from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.import_text import Item, statement_edits
 from tvmscript_lite.port.program import bound_name
@@ -77,8 +78,11 @@ class Imports:
         name, program = bound_name(alias) or "", self._program
         listed = [program.parent[each] for each in program.globals.bindings.get("__all__", ())]
         is_listed = any(getattr(n, "value", None) == name for s in listed for n in ast.walk(s))
+        is_imported = name in self._context.exported or "*" in self._context.exported
         is_package = os.path.basename(program.source.name) == "__init__.py"
-        return alias in program.globals.bindings.get(name, ()) and (is_package or is_listed)
+        return alias in program.globals.bindings.get(name, ()) and (
+            is_package or is_listed or is_imported
+        )
 
     def _claim(self, name: str, path: str) -> bool:
         """Reserve a name for a path, unless it stands for anything else anywhere in the file."""
@@ -92,7 +96,7 @@ class Imports:
     def _own(self, name: ast.expr) -> ast.alias | None:
         """The import that binds a name directly."""
         binding = self._program.reaching(name) if isinstance(name, ast.Name) else None
-        return binding if isinstance(binding, ast.alias) else None
+        return binding if isinstance(binding, ast.alias) and binding in self._items else None
 
     def local_name(self, name: ast.expr) -> str:
         """What a name is called once its import is rewritten."""
@@ -144,6 +148,14 @@ class Imports:
         if item not in self._added[beside]:
             self._added[beside].append(item)
         return [name, *parts[depth:]]
+
+    def load(self, path: str, name: ast.expr) -> None:
+        """Import a module that `import tvm` no longer loads, if a use goes through `tvm` to it."""
+        module, alias = NOT_LOADED.match(path), self._own(name)
+        if module and alias and self._items[alias].meaning == "tvm":
+            items = [*self._items.values(), *self._added[alias]]
+            if not any(_below(each.path, module[0], "") for each in items):
+                self._added[alias].append(Item(module[0], "tvm", is_from=False, is_plain=True))
 
     # ---- Rewriting
 

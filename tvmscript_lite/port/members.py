@@ -3,14 +3,18 @@
 import ast
 import re
 
+from tvmscript_lite.dialects import Trait
 from tvmscript_lite.dialects.host_api import CHANGED_MEMBERS, COUNTED_LLVM_ARGUMENTS
 from tvmscript_lite.dialects.moves import ANY_OWNER, last_words
 from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.names import is_scripts_own
 from tvmscript_lite.port.resolver import USERS, Owners, is_tvm
 from tvmscript_lite.port.successors import Successor
-from tvmscript_lite.source import Span
+from tvmscript_lite.source import Edit, Span
 
+_BUILDERS_FUNCTION = re.compile(
+    r"tvm\.(script\.ir_builder\.tirx?|tirx\.script\.builder)\.prim_func"
+)
 _COUNT = re.compile(r"""[\w.]+\.(uint32\(\d+\)|const\(\d+, *["']uint32["']\))""")
 
 
@@ -38,6 +42,7 @@ def port_members(context: Context) -> None:
                 span = span._replace(end=span.start + len(keyword.arg))
                 _port(context, span, f"{keyword.arg}=", _callees(context, call.func))
         _report_argument_count(context, call)
+        _mark_schedulable(context, call)
     for cls in context.program.all(ast.ClassDef):
         for method in (each for each in cls.body if isinstance(each, ast.FunctionDef)):
             _report_override(context, cls, method)
@@ -113,3 +118,21 @@ def _report_argument_count(context: Context, call: ast.Call) -> None:
             advice = f"it takes no number of arguments now: remove `{context.span(count).text}`"
             span = context.span(call.func)
             context.report(span._replace(start=span.end - len(name)), name, advice)
+
+
+def _mark_schedulable(context: Context, call: ast.Call) -> None:
+    """The builder's `T.prim_func()` says `s_tir=True` wherever the decorator does."""
+    if not _BUILDERS_FUNCTION.fullmatch(context.resolver.path(call.func)):
+        return
+    span, marks = context.span(call), [each for each in call.keywords if each.arg == "s_tir"]
+    if not context.target.has(Trait.NATIVE_FUNCTIONS):
+        for mark in marks:
+            context.report(context.span(mark), "s_tir=", "every function is schedulable there")
+    elif not marks and (
+        not context.old.has(Trait.NATIVE_FUNCTIONS) or ".sblock(" in context.file.outline.code
+    ):
+        at = max([context.span(each).end for each in (*call.args, *call.keywords)], default=0)
+        context.report(span, span.text, "add `s_tir=True`", is_fixed=True)
+        if not context.is_exempt(span):
+            text, at = (", s_tir=True", at) if at else ("s_tir=True", span.end - 1)
+            context.edits.append(Edit(at, at, text))

@@ -55,6 +55,9 @@ def port_names(context: Context) -> None:
                 _respell(context, use, words)
             else:
                 context.report(context.span(use.nodes[-1]), use.path, f"it is `{new.path}`")
+    for use, new in uses.values() if context.edits or context.file is not context.original else ():
+        if not new.problem and not context.is_exempt(context.span(use.nodes[0])):
+            imports.load(new.path, use.nodes[0])
     imports.rewrite()
 
 

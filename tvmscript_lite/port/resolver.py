@@ -4,11 +4,14 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from tvmscript_lite.dialects.host_api import RESULT_CLASSES, TELLING_METHODS
 from tvmscript_lite.dialects.moves import ANY_OWNER, is_listed
+from tvmscript_lite.frontend.core.imports import imported, module_source
 from tvmscript_lite.port.program import Function, Program, bound_name
+from tvmscript_lite.syntax.outline import Outline
 
 USERS = "user's"  # The owner of what the file defines itself.
 _TVM = re.compile(r"tvm(_ffi)?(\.|$)")
@@ -28,6 +31,12 @@ def is_tvm(owners: Owners) -> bool:
     return bool(owners) and USERS not in owners
 
 
+def _imports_of(importer: str, module: str) -> dict[str, str]:
+    source = module_source(importer, module)
+    lines = Outline(source).root.body if source and "tvm" in source.text else []
+    return {name: path for line in lines for name, path in imported(line.code).items()}
+
+
 class Resolver:
     """It follows imports, assignments, annotations and the file's own calls, in any order."""
 
@@ -35,6 +44,10 @@ class Resolver:
         self.program = program
         self.imports = {
             alias: path for alias in program.all(ast.alias) if (path := self._imported(alias))
+        }
+        self._imports_of = cache(partial(_imports_of, program.source.name))
+        self.forwarded = {
+            alias: path for alias in program.all(ast.alias) if (path := self._forwarded(alias))
         }
         self._named: dict[ast.AST, Named | None] = {}
         self._owners: dict[ast.AST, Owners] = {}
@@ -60,6 +73,15 @@ class Resolver:
             path = f"{'.' * stmt.level}{stmt.module}.{path}".removesuffix(".*")
         return path if _TVM.match(path) else None
 
+    def _forwarded(self, alias: ast.alias) -> str | None:
+        """The path of a name of TVM's that comes through one of the user's own modules."""
+        stmt = self.program.parent[alias]
+        if not isinstance(stmt, ast.ImportFrom) or alias in self.imports:
+            return None
+        module = "." * stmt.level + (stmt.module or "")
+        path = self._imports_of(module).get(alias.name, "")
+        return path if _TVM.match(path) else None
+
     def bound_path(self, alias: ast.alias) -> str:
         """What an import's name stands for: after `import tvm.tir`, it is only `tvm`."""
         is_plain = isinstance(self.program.parent[alias], ast.Import) and not alias.asname
@@ -83,7 +105,9 @@ class Resolver:
             snippet = Named("tvm", None) if name.id == "tvm" else None
             return next((each for each in reversed(stars) if is_listed(each.path)), snippet)
         if isinstance(binding, ast.alias):
-            return Named(self.bound_path(binding), binding) if binding in self.imports else None
+            if binding in self.imports:
+                return Named(self.bound_path(binding), binding)
+            return Named(self.forwarded[binding], None) if binding in self.forwarded else None
         stmt = self.program.parent[binding]
         is_constant = len(self.program.bindings(name.id, name)) == 1 and binding is not name
         return self.named(stmt.value) if is_constant and isinstance(stmt, ast.Assign) else None

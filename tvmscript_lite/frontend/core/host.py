@@ -258,7 +258,11 @@ class Host:
         found, path = self.unfollowed(line, name), imported(line.code)[name]
         module, _, original = path.rpartition(".")
         if not module.startswith("."):
-            return found
+            # Which file this names is a guess, so it is trusted only to pass on `T` and its kind.
+            is_own = module and head(module) not in ("tvm", "typing", "math")
+            value = self._exported(module, original, found.definition) if is_own else MISSING
+            is_script = type(value) is Member and head(value.path) in ("T", "I", "R")
+            return found._replace(value=value) if is_script else found
         if (value := self._exported(module, original, found.definition)) is not MISSING:
             holders = _holders(owner_of(line), line, {name: value}, name, self.at(line))
             return _HostValue(value, found.definition, holders)

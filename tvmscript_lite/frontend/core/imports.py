@@ -77,12 +77,18 @@ def imported(code: str) -> dict[str, str]:
 
 
 def module_source(importer: str, module: str) -> Source | None:
-    """The text of a module that a file imports by a relative name, such as `..config`."""
+    """The text of one of the user's modules, such as `..config` or `kernels.config`.
+
+    An absolute name is looked for beside the importer's outermost package, or else the importer.
+    """
     from tvmscript_lite.files import read_file
 
-    name = module.lstrip(".")
+    name, folder = module.lstrip("."), os.path.abspath(os.path.dirname(importer))
+    while name == module and os.path.isfile(os.path.join(folder, "__init__.py")):
+        if folder == (folder := os.path.dirname(folder)):
+            break
     parents = [os.pardir] * (len(module) - len(name) - 1)
-    stem = os.path.abspath(os.path.join(os.path.dirname(importer), *parents, *name.split(".")))
+    stem = os.path.abspath(os.path.join(folder, *parents, *name.split(".")))
     for path in [os.path.join(stem, "__init__.py"), *[f"{stem}.py"] * bool(name)]:
         if os.path.isfile(importer) and os.path.isfile(path):
             try:
