@@ -38,17 +38,17 @@ class Classifier:
 
     @R.function
     def forward(
-        tokens: R.Tensor((seq_len,), "int32"),
-        table: R.Tensor((100, 32), "float32"),
-        up: R.Tensor((32, 64), "float32"),
-        head: R.Tensor((64, 4), "float32"),
-    ) -> R.Tensor((1, 4), "float32"):
+        tokens: R.Tensor((seq_len,), dtype="int32"),
+        table: R.Tensor((100, 32), dtype="float32"),
+        up: R.Tensor((32, 64), dtype="float32"),
+        head: R.Tensor((64, 4), dtype="float32"),
+    ) -> R.Tensor((1, 4), dtype="float32"):
         cls = Classifier
         with R.dataflow():
-            words = R.call_tir(cls.embed, (tokens, table), R.Tensor((seq_len, 32), "float32"))
-            hidden = R.call_tir(cls.dense, (words, up), R.Tensor((seq_len, 64), "float32"))
+            words = R.call_tir(cls.embed, (tokens, table), R.Tensor((seq_len, 32), dtype="float32"))
+            hidden = R.call_tir(cls.dense, (words, up), R.Tensor((seq_len, 64), dtype="float32"))
             pooled = R.mean(R.nn.relu(hidden), axis=[0], keepdims=True)
-            logits = R.call_tir(cls.dense, (pooled, head), R.Tensor((1, 4), "float32"))
+            logits = R.call_tir(cls.dense, (pooled, head), R.Tensor((1, 4), dtype="float32"))
             scores = R.nn.softmax(logits)
             R.output(scores)
         return scores

@@ -227,7 +227,7 @@ def _edit(file: ScriptFile, job: _Job, target: Dialect, drop_size_hints: bool) -
 
         task = with_relax_edited(task, state)
     text = tir.edited_text(task, state)
-    if state.has_made_lets:
+    if state.has_made_lets or (kept and not any(map(_has_ir, scripts))):
         job.readings = ()
     job.helper_edits = [*helper_edits(file, definition, old, target)]
     if text != file.source.text[node.start : node.end]:
@@ -253,6 +253,12 @@ def _kept_as_text(scripts: Sequence[ir.Script]) -> Diagnostic | None:
             reason = f": {each.reason}" if each.reason else ""
             return Diagnostic(f"`{each.name}` could not be read{reason}", each.span)
     return None
+
+
+def _has_ir(script: ir.Script) -> bool:
+    return any(
+        type(each) is not ir.OpaqueFunction for each in getattr(script, "functions", [script])
+    )
 
 
 def _carried_call(scripts: Sequence[ir.Script]) -> Diagnostic | None:

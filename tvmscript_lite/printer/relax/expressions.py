@@ -15,6 +15,9 @@ from tvmscript_lite.printer.tir.expressions import ExpressionPrinter, target_con
 from tvmscript_lite.relax.operators import written
 from tvmscript_lite.syntax.literals import quote
 
+# These read `R.Any()`, but not `R.Any`.
+_TAKE_ONLY_CALLED_TYPES = ("call_inplace_packed", "invoke_closure", "invoke_pure_closure")
+
 
 class RelaxPrinter:
     """Prints with the names in `out`.
@@ -128,7 +131,7 @@ class RelaxPrinter:
                 if name.startswith("emit_with"):  # It converts nothing.
                     items[1] = tuple_text([self._as_object(each) for each in node.args])
                 items += [f"{key}={self.value(value)}" for key, value in keywords.items()]
-                if name == "call_inplace_packed":  # It takes `R.Any()`, but not `R.Any`.
+                if name in _TAKE_ONLY_CALLED_TYPES:
                     items[-1] = re.sub(r"\bR\.\w+(?=,|\)$)", r"\g<0>()", items[-1])
                 return f"R.{name}({', '.join(items)})"
             case rx.Tuple(fields):
