@@ -7,6 +7,7 @@ import tvmscript_lite as tvms
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+KERNELS = [path.stem for path in EXAMPLES if "@R.function" not in path.read_text()]
 
 PARAMS = (
     'A: T.Buffer((16,), "float32"), B: T.Buffer((16, 16), "int32"), i: T.int32, j: T.int32, '

@@ -1,7 +1,7 @@
 """Nothing that structural equality ignores may change a result."""
 
 import pytest
-from scripts import EXAMPLES, example, read, text_of
+from scripts import KERNELS, example, read, text_of
 
 import tvmscript_lite as tvms
 from tvmscript_lite.check.rules import mistakes
@@ -25,9 +25,7 @@ for i in T.vectorized(64):
 """
 
 
-@pytest.mark.parametrize(
-    "script", [read(STRIDED, "a: T.handle"), *[example(path.stem) for path in EXAMPLES]], ids=repr
-)
+@pytest.mark.parametrize("script", [read(STRIDED, "a: T.handle"), *map(example, KERNELS)], ids=repr)
 def test_the_same_c(script):
     expected = tvms.generate_c(script).source
     assert tvms.generate_c(copies(script)[0]).source == expected

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from kernels import EXAMPLES, example, script
+from scripts import KERNELS
 from test_run_statements import CASES, MODULE, X_OUT
 
 import tvmscript_lite as tvms
@@ -43,7 +44,7 @@ SIZE = 12
 @pytest.fixture(scope="module")
 def whole_program():
     """Many kernels, and a `main` that calls each on arrays of just the right size."""
-    scripts = [example(path.stem) for path in sorted(EXAMPLES.glob("*.py"))]
+    scripts = [example(name) for name in KERNELS]
     scripts += [script(X_OUT, body) for body in [AWKWARD, *[body for body, _ in CASES.values()]]]
     scripts.append(tvms.parse(MODULE))
     sources, main = [], ["#include <stdlib.h>", "int main(void) {", "tvms_fault fault;"]

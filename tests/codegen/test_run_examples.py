@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from kernels import EXAMPLES, example, floats
+from kernels import example, floats
 from numpy.lib.stride_tricks import sliding_window_view
+from scripts import KERNELS
 
 import tvmscript_lite as tvms
 from tvmscript_lite.codegen import generate_c
@@ -64,7 +65,7 @@ each_example = pytest.mark.parametrize("reference", REFERENCES)
 
 
 def test_no_example_is_left_out():
-    assert {path.stem for path in EXAMPLES.glob("*.py")} == {each.__name__ for each in REFERENCES}
+    assert set(KERNELS) == {each.__name__ for each in REFERENCES}
 
 
 @each_example

@@ -52,7 +52,8 @@ def printed(folder):
 
 
 def test_it_prints_the_tables_of_the_manual(printed):
-    assert printed.keys() == tables_in((ROOT / "docs" / "figures.md").read_text()).keys()
+    manual, _, _ = (ROOT / "docs" / "figures.md").read_text().partition("\n## Measured apart\n")
+    assert printed.keys() == tables_in(manual).keys()
 
 
 def test_passes_and_failures_are_counted(printed, folder):
