@@ -372,3 +372,10 @@ def test_names_that_come_through_a_module_of_the_users(tvms_cli, tmp_path):
 def test_a_module_that_tvm_no_longer_loads_is_imported():
     new, _ = port("import tvm\ntvm.testing.main(tvm.nd.array)\n")
     assert new.startswith("import tvm\nimport tvm.testing\n")
+
+
+@pytest.mark.filterwarnings("error")
+def test_text_that_python_warns_of_is_edited_in_the_right_place():
+    text = 'import tvm\nx = "é\\d", 1if a else 2or tvm.tir.Var, 3in tvm.tir.Schedule\n'
+    expected = text.replace("tir.Var", "tirx.Var").replace(".tir.Sch", ".s_tir.Sch")
+    assert tvms.migrate_source(text, to="0.27", host=True) == expected

@@ -1,29 +1,16 @@
 """Checks a definition with Python's own parser, which is independent of our grammar."""
 
 import ast
-import re
 from symtable import symtable
 from typing import NamedTuple
 
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.source import Span
-from tvmscript_lite.syntax.lexer import STRING_BODY
+from tvmscript_lite.syntax.quiet import without_warnings
 
 # Python walks the tree in C, so under a raised recursion limit a very long sum could crash it.
 _LONGEST_CHECKED_LINE = 4000
 _OPERATORS = tuple("+-*/%&|^")
-
-_ESCAPE = re.compile(r"\\([4-7][0-7]{2}|[\s\S])")
-_BYTES_ESCAPES = frozenset("\n\\'\"abfnrtvx01234567")
-_STRING_ESCAPES = _BYTES_ESCAPES | set("uUN")
-_MAY_HOLD_ESCAPES = re.compile(rf"(?i)#[^\n]*|(?:\b[rbfu]{{1,2}})?(?:{STRING_BODY})|\\[\s\S]")
-# A string that is not bytes, nor an f-string with bytes in one of its fields.
-_TEXT_STRING = re.compile(r"""(?is)[ru]?["']|f(?!.*\{.*\bb["'])""")
-_NUMBER_BEFORE_KEYWORD = re.compile(
-    r"[0-9](?<!\w.)"  # A pattern that starts with a plain class is searched for faster.
-    r"(?>[xX][\da-fA-F_]+|(?<=0)[oObB][\d_]*|[\d_]*\.?[\d_]*(?:[eE][-+]?[\d_]+)?[jJ]?)"
-    r"(?=and|else|for|i[fns]|not|or)"
-)
 
 
 class PythonCheck(NamedTuple):
@@ -39,7 +26,7 @@ def check_python(span: Span) -> PythonCheck:
     if _longest_line(text) > _LONGEST_CHECKED_LINE:
         return PythonCheck(was_skipped=True)
     opener = "if 1:\n" if text[:1].isspace() else ""
-    code = opener + _without_warnings(text)
+    code = opener + without_warnings(text)
     try:
         _parse(code)
     except RecursionError:  # The parser has accepted it: only the later steps count their depth.
@@ -76,18 +63,3 @@ def _longest_line(text: str) -> int:
         length = len(line) + (length if continues else 0)
         longest, previous = max(longest, length), line
     return longest
-
-
-def _without_warnings(text: str) -> str:
-    """The text without the two things that the parser warns of: invalid escapes, and `1if`.
-
-    A warning filter could silence them, but all threads share the filters.
-    """
-    if "\\" in text:
-        text = _MAY_HOLD_ESCAPES.sub(_without_invalid_escapes, text)
-    return _NUMBER_BEFORE_KEYWORD.sub(r"\g<0> ", text)
-
-
-def _without_invalid_escapes(token: re.Match[str]) -> str:
-    valid = _STRING_ESCAPES if _TEXT_STRING.match(token[0]) else _BYTES_ESCAPES
-    return _ESCAPE.sub(lambda each: each[0] if each[1] in valid else f"?{each[1]}", token[0])

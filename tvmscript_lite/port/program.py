@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import TypeVar
 
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax.outline import Outline
+from tvmscript_lite.syntax.quiet import parse_quietly
 
 _N = TypeVar("_N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -182,7 +182,6 @@ def _is_literal_type(node: ast.AST) -> bool:
 
 def _parsed(code: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
+        return parse_quietly(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
