@@ -8,7 +8,7 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "tvmscript_lite"
 # A package may import those in earlier rows, and none in its own.
 LAYERS = [
-    ["lazy", "limits", "recursion", "cache"],
+    ["lazy", "limits", "recursion", "cache", "records"],
     ["source", "reads"],
     ["diagnostics"],
     ["faults", "coverage", "documents", "dialects", "syntax", "ir"],

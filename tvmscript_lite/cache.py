@@ -2,7 +2,9 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from zlib import crc32
 
 
 def cache_directory() -> str | None:
@@ -21,6 +23,23 @@ def _platform_cache() -> str:
         "darwin": ("XDG_CACHE_HOME", "~/Library/Caches"),
     }.get(sys.platform, ("XDG_CACHE_HOME", "~/.cache"))
     return os.environ.get(variable) or os.path.expanduser(fallback)
+
+
+def kept(name: str, inputs: bytes, make: Callable[[], bytes]) -> bytes:
+    """What `make` gives for some inputs, from a file of the cache if that has it whole.
+
+    One checksum covers the inputs and the content, so it also tells a file that is half written.
+    """
+    if not (folder := cache_directory()):
+        return make()
+    path, seed = os.path.join(folder, name), crc32(inputs)
+    with suppress(OSError), open(path, "rb") as stream:
+        if stream.read(4) == crc32(content := stream.read(), seed).to_bytes(4):
+            return content
+    content = make()
+    with suppress(OSError), open(path, "wb") as output:
+        output.write(crc32(content, seed).to_bytes(4) + content)
+    return content
 
 
 def trim(folder: os.PathLike[str], most_bytes: int) -> None:

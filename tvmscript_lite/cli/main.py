@@ -36,9 +36,15 @@ _OPENMP_SPINS = 10_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
-        _tune_process()
-    words = list(sys.argv[1:] if argv is None else argv)
+    if argv is not None:
+        return _run([*argv])
+    _tune_process()
+    status = _run(sys.argv[1:])
+    gc.freeze()  # The process is about to end, so a last search for cycles is wasted.
+    return status
+
+
+def _run(words: list[str]) -> int:
     name = _top_parser().parse_args(words[:1]).command
     command = load_command(name)
     description, _, examples = (command.__doc__ or "").partition("examples:")

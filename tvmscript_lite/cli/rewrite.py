@@ -23,6 +23,7 @@ class Rewritten(NamedTuple):
     notes: list[Diagnostic]
     errors: tuple[Diagnostic, ...] = ()
     tally: Mapping[str, int] = {}
+    would_change: bool = False  # For `--check`, which needs no new text.
 
 
 Rewriter = Callable[["ScriptFile"], Rewritten]
@@ -90,8 +91,8 @@ def rewrite_files(
 
 
 def _is_reusable(writes: bool, outcome: _Outcome) -> bool:
-    """The new text is not kept, so a file that is to be written has to be read again."""
-    return not outcome.is_accident and not (writes and outcome.changed)
+    """A run that writes shares with `--check` only the results that leave nothing to do."""
+    return not outcome.is_accident and not (writes and (outcome.changed or outcome.failed))
 
 
 def _rewrite(path: str, rewriter: Rewriter, args: argparse.Namespace) -> _Outcome:
@@ -105,7 +106,8 @@ def _rewrite(path: str, rewriter: Rewriter, args: argparse.Namespace) -> _Outcom
             if is_excluded
             else rewriter(reading.Reading.of(args).open(file.source))
         )
-        changed, diff, unwritten, output = result.text != before, "", None, None
+        changed = result.would_change or result.text != before
+        diff, unwritten, output = "", None, None
         if args.diff:
             diff = _unified_diff(before, result.text, name).encode(errors="replace").decode()
         elif path == reading.STDIN and not args.check:

@@ -76,17 +76,32 @@ def format_source(
 @with_recursion_limit
 def format_file(file: ScriptFile, style: Style) -> Formatted:
     """Format a file. Raises a `ScriptError` for invalid Python, or if the result fails a check."""
-    notes = foreign_notes(file)
-    for definition in file.definitions:
-        notes += _check_input(definition)
+    notes = _input_notes(file)
     if style.canonical:
         file = _canonical_pass(file, style, notes)
+    pending = file.definitions
     for _ in range(_PASSES):
-        after = _format_pass(file, style)
-        if after is file:
+        if not (changes := [*_changes(file, pending, style)]):
             return Formatted(file.source.original, notes)
-        file = after
+        file, pending = _verified(file, changes)
     raise _refusal("the result is not stable", file.definitions[0])
+
+
+@with_recursion_limit
+def would_change(file: ScriptFile, style: Style) -> tuple[bool, list[Diagnostic]]:
+    """Whether `format_file` has something to change, and its notes.
+
+    This is several times as fast: it stops at the first change, and has no result to verify.
+    """
+    if style.canonical:
+        text, notes = format_file(file, style)
+        return text != file.source.original, notes
+    notes = _input_notes(file)
+    return any(_changes(file, file.definitions, style)), notes
+
+
+def _input_notes(file: ScriptFile) -> list[Diagnostic]:
+    return foreign_notes(file) + [note for each in file.definitions for note in _check_input(each)]
 
 
 def _check_input(definition: ScriptDefinition) -> list[Diagnostic]:
@@ -113,31 +128,42 @@ def _parses(definition: ScriptDefinition) -> bool:
         return False
 
 
-def _selected(file: ScriptFile, style: Style) -> Iterator[ScriptDefinition]:
-    for each in file.definitions:
-        if _parses(each) and (style.format_fenced or not is_suppressed(file.source, each.line)):
+def _selected(definitions: list[ScriptDefinition], style: Style) -> Iterator[ScriptDefinition]:
+    for each in definitions:
+        source = each.span.source
+        if (style.format_fenced or not is_suppressed(source, each.line)) and _parses(each):
             yield each
 
 
-def _format_pass(file: ScriptFile, style: Style) -> ScriptFile:
-    """The file after one pass; the same object if there is nothing to change."""
-    expected: dict[ScriptDefinition, tree.Definition] = {}
-    edits: list[Edit] = []
-    for definition in _selected(file, style):
+class _Change(NamedTuple):
+    """The edits of a definition, and the tree that they should give."""
+
+    definition: ScriptDefinition
+    edits: list[Edit]
+    expected: tree.Definition
+
+
+def _changes(file: ScriptFile, among: list[ScriptDefinition], style: Style) -> Iterator[_Change]:
+    """What one pass changes in some of a file's definitions."""
+    for definition in _selected(among, style):
         comments = Comments(definition)
         node = respelled(file, definition, comments, may_merge=style.layout, keep=style.keep)
         if style.layout:
             text = lay_out(node, file.source, comments, style.line_length, definition.relax_starts)
             is_changed = text != definition.span.text.lstrip("\f")
-            changes = [replace_lines(definition, text)] if is_changed else []
+            edits = [replace_lines(definition, text)] if is_changed else []
         else:
-            changes = [*respelling_edits(definition.syntax, node)]
-        if changes:
-            expected[definition] = node
-            edits += changes
-    if not edits:
-        return file
-    after = file.edited(edits)
+            edits = [*respelling_edits(definition.syntax, node)]
+        if edits:
+            yield _Change(definition, edits, node)
+
+
+def _verified(
+    file: ScriptFile, changes: list[_Change]
+) -> tuple[ScriptFile, list[ScriptDefinition]]:
+    """The file after some changes, and those of its definitions that may change once more."""
+    after = file.edited([edit for each in changes for edit in each.edits])
+    expected = {each.definition: each.expected for each in changes}
     for old, new in _paired(file, after, [*expected]):
         if not _parses(new) or breaks_python(old, new):
             raise _refusal("the result would not parse", old)
@@ -147,13 +173,16 @@ def _format_pass(file: ScriptFile, style: Style) -> ScriptFile:
             raise _refusal("a comment would be lost", old)
         if expected[old] is not old.syntax and (original := try_reading(file, old)):
             _require_equal(original, try_reading(after, new), old)
-    return after
+    # A respelling can change the version that is detected, and a macro is read with its users.
+    if after.dialects != file.dialects or any(each.kind == "macro" for each in expected):
+        return after, after.definitions
+    return after, [new for _, new in _paired(file, after, [*expected])]
 
 
 def _canonical_pass(file: ScriptFile, style: Style, notes: list[Diagnostic]) -> ScriptFile:
     """The file with each definition reprinted. One that cannot be gets a note."""
     edits, originals = [], {}
-    for definition in _selected(file, style):
+    for definition in _selected(file.definitions, style):
         if definition.kind == "macro":
             continue
         try:

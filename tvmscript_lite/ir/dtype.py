@@ -3,8 +3,8 @@
 import re
 import struct
 import sys
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, partial
 from math import copysign, frexp, inf, isfinite, ldexp, nan
 from typing import Literal, NamedTuple
 
@@ -58,6 +58,18 @@ class DType:
     scalable: bool = False
     pointee: str = ""
     scope: str = ""
+    # These follow from the others, and are asked for too often to be properties.
+    is_integer: bool = field(init=False)  # Signed or unsigned, but not bool.
+    is_float: bool = field(init=False)
+    is_number: bool = field(init=False)
+    is_vector: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        set_field = partial(object.__setattr__, self)
+        set_field("is_integer", self.kind in ("int", "uint"))
+        set_field("is_float", self.kind in ("float", "bfloat", "minifloat"))
+        set_field("is_number", self.kind not in ("handle", "void", "unknown"))
+        set_field("is_vector", self.lanes > 1 or self.scalable)
 
     def __str__(self) -> str:
         return self.name
@@ -73,23 +85,6 @@ class DType:
         if self.kind == "handle":
             return pointer, (self.pointee, self.scope)
         return dtype, (self.name,)
-
-    @property
-    def is_integer(self) -> bool:
-        """Signed or unsigned, but not bool."""
-        return self.kind in ("int", "uint")
-
-    @property
-    def is_float(self) -> bool:
-        return self.kind in ("float", "bfloat", "minifloat")
-
-    @property
-    def is_number(self) -> bool:
-        return self.kind not in ("handle", "void", "unknown")
-
-    @property
-    def is_vector(self) -> bool:
-        return self.lanes > 1 or self.scalable
 
     @property
     def element(self) -> "DType":

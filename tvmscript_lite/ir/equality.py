@@ -1,13 +1,13 @@
 """Structural equality and hash, up to renaming.
 
-Both come from one flattening of the compared fields, so equal trees always hash equally.
+A flattening of the compared fields defines both. `comparers` decides equality more quickly.
 """
 
 from collections.abc import Callable, Hashable
-from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
+from tvmscript_lite.ir.comparers import COMPARERS, float_fields
 from tvmscript_lite.ir.expr import Symbol
 from tvmscript_lite.ir.function import PrimFunc, RelaxFunction
 from tvmscript_lite.ir.node import Node, getter
@@ -21,9 +21,12 @@ def structural_equal(a: Node, b: Node, *, compare_names: bool = False) -> bool:
 
     The name of a lone function counts only with `compare_names`, which gives TVM's verdict.
     """
-    if not compare_names:
+    if not compare_names and getattr(a, "symbol", None) != getattr(b, "symbol", None):
         a, b = anonymous(a), anonymous(b)
-    return _flatten(a, {}) == _flatten(b, {})
+    try:
+        return COMPARERS[type(a)](a, b, {}, set())
+    except RecursionError:
+        return _flatten(a, {}) == _flatten(b, {})
 
 
 def structural_hash(node: Node) -> int:
@@ -54,8 +57,7 @@ def _plan(cls: type) -> _Plan | None:
     """Whether a class is a symbol, and how to get its plain data and its other compared fields."""
     if not issubclass(cls, Node):
         return None
-    # `==` on floats would join the two zeros and part a NaN from itself.
-    floats = tuple(each.name for each in fields(cls) if each.type is float)
+    floats = float_fields(cls)
     plain = [name for name in cls.marks.data if name not in floats]
     rest = cls.marks.compared + floats
     return issubclass(cls, Symbol), attrgetter("__class__", *plain), getter(rest) if rest else None

@@ -12,12 +12,14 @@ A new field goes last and has a default, so that stored JSON and pickles still o
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, FrozenInstanceError, field, fields
 from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
+from tvmscript_lite.records import record
 from tvmscript_lite.source import Span
 
+_T = TypeVar("_T")
 _N = TypeVar("_N", bound="Node")
 
 
@@ -62,7 +64,16 @@ def getter(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
     return lambda node: ()
 
 
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
+def _immutable(cls: type[_T]) -> type[_T]:
+    def refuse(self: object, name: str, *value: object) -> None:
+        raise FrozenInstanceError(f"cannot change the field {name!r}")
+
+    cls.__setattr__ = cls.__delattr__ = refuse  # type: ignore[method-assign]
+    return record(cls)
+
+
+@_immutable
 class Node:
     """An immutable part of a script. `==` is identity; `structural_equal` compares contents."""
 
@@ -74,6 +85,14 @@ class Node:
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
         return type(self)(**{name: getattr(self, name) for name in self.marks.all} | changes)
+
+    def __getstate__(self) -> list[object]:
+        return [getattr(self, name) for name in self.marks.all]
+
+    def __setstate__(self, state: list[object]) -> None:
+        complete = from_fields(type(self), state)
+        for name in self.marks.all:
+            set_field_in_place(self, name, getattr(complete, name))
 
     def __repr__(self) -> str:
         from tvmscript_lite.printer.display import representation
@@ -91,8 +110,7 @@ class Node:
 )
 def node(cls: type[_N]) -> type[_N]:
     """Make a node class. Each of its fields must have a mark."""
-    cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` makes one up, which slows start-up.
-    cls = dataclass(frozen=True, slots=True, eq=False, repr=False)(cls)
+    cls = record(cls)
     mark_of = {each.name: each.metadata["mark"] for each in fields(cls)}
 
     def marked(*marks: str) -> tuple[str, ...]:
@@ -102,21 +120,13 @@ def node(cls: type[_N]) -> type[_N]:
     cls.marks = Marks(
         tuple(mark_of), children, marked("binder"), marked("data"), getter(children), compared
     )
-    cls.__setstate__ = _restore  # type: ignore[attr-defined]
     return cls
 
 
-def set_field_in_place(node: Node, name: str, value: object) -> None:
-    """Set a field, such as the span, of a frozen node that is still being built."""
-    object.__setattr__(node, name, value)
+# Sets a field, such as the span, of a frozen node that is still being built.
+set_field_in_place: Callable[[Node, str, object], None] = object.__setattr__
 
 
 def from_fields(cls: type[_N], values: Iterable[Any]) -> _N:
     """A node from stored field values. Fields that were added since then take their defaults."""
     return cls(**dict(zip(cls.marks.all, values, strict=False)))
-
-
-def _restore(node: Node, state: list[object]) -> None:
-    complete = from_fields(type(node), state)
-    for name in node.marks.all:
-        set_field_in_place(node, name, getattr(complete, name))

@@ -6,9 +6,9 @@ It never fails, so scripts are found whatever surrounds them, log output include
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain
 
+from tvmscript_lite.records import record
 from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax.lexer import NAME, STRING_BODY, UNDERLINE
 
@@ -24,7 +24,7 @@ _DEFINITION = re.compile(rf"(?:async +)?(def|class)\s+({NAME})")
 _BLANKS = " \t\f\v\xa0\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200E)))
 
 
-@dataclass(slots=True, eq=False)
+@record
 class Line:
     """A logical line, with the lines indented under it. `code` has no strings or comments."""
 

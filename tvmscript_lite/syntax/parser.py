@@ -1,18 +1,14 @@
 """Runs the Lark grammar over a span of source, and turns its failures into diagnostics."""
 
-import os
-import sys
 from collections.abc import Iterable
-from functools import cache
 from typing import Any, NamedTuple
 
-from lark import Lark, UnexpectedToken
+from lark import UnexpectedToken
 
-from tvmscript_lite.cache import cache_directory
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.source import Source, Span
-from tvmscript_lite.syntax import actions, tree
-from tvmscript_lite.syntax.lexer import Lexer, terminal_table
+from tvmscript_lite.syntax import actions, tables, tree
+from tvmscript_lite.syntax.lexer import Lexer
 
 
 class Parsed(NamedTuple):
@@ -22,21 +18,21 @@ class Parsed(NamedTuple):
 
 def parse_statements(span: Span, verbatim: Iterable[tuple[int, int]] = ()) -> Parsed:
     """The statements in a span. Those at the offsets in `verbatim` are kept as text."""
-    lexer = Lexer(span.source, _terminals())
+    lexer = Lexer(span.source, tables.terminals())
     lexer.scan(span.start, span.end, verbatim)
     return Parsed(_parse(lexer, "block", span), lexer.comments)
 
 
 def parse_expression(span: Span) -> tree.Expr:
     """The expression, or bare tuple, in a span."""
-    lexer = Lexer(span.source, _terminals())
+    lexer = Lexer(span.source, tables.terminals())
     lexer.scan_expression(span.start, span.end)
     expression: tree.Expr = _parse(lexer, "values", span)
     return expression
 
 
 def _parse(lexer: Lexer, rule: str, span: Span) -> Any:
-    feed: Any = _lark().parse_interactive("", start=rule).parser_state.feed_token
+    feed: Any = tables.new_parser(rule).feed_token
     tokens = lexer.tokens
     try:
         tokens.reverse()
@@ -75,28 +71,3 @@ def _unexpected(token: Any, expected: set[str], source: Source) -> ScriptError:
 
 
 _OPENERS = frozenset(["class", "def", "elif", "else", "for", "if", "while", "with"])
-
-
-@cache
-def _lark() -> Lark:
-    package = os.path.dirname(os.path.dirname(__file__))
-    # A wheel has the grammar inside the package; a checkout has it beside.
-    inside, beside = (
-        os.path.join(root, "grammar", "script.lark") for root in (package, os.path.dirname(package))
-    )
-    folder = cache_directory()
-    return Lark.open(
-        inside if os.path.exists(inside) else beside,
-        parser="lalr",
-        lexer="basic",
-        start=["block", "values"],
-        transformer=actions,
-        keep_all_tokens=True,
-        maybe_placeholders=False,
-        cache=bool(folder) and f"{folder}/grammar.{sys.implementation.cache_tag}.lark-cache",
-    )
-
-
-@cache
-def _terminals() -> dict[str, str]:
-    return terminal_table({term.pattern.value: term.name for term in _lark().terminals})

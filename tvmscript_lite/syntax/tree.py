@@ -1,10 +1,10 @@
 """The syntax tree. Every node knows the offsets at which its text starts and ends."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypeGuard, TypeVar, dataclass_transform
+from typing import Any, ClassVar, TypeGuard, TypeVar
 
-_T = TypeVar("_T")
+from tvmscript_lite.records import record
+
 _N = TypeVar("_N", bound="Node")
 
 # Python's precedences, loosest first.
@@ -28,13 +28,7 @@ INFIX_PRECEDENCE = {
 PREFIX_PRECEDENCE = {"*": STARRED, "**": STARRED, "not": NOT, "+": UNARY, "-": UNARY, "~": UNARY}
 
 
-@dataclass_transform(eq_default=False)
-def _node(cls: type[_T]) -> type[_T]:
-    cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` makes one up, which slows start-up.
-    return dataclass(slots=True, eq=False, repr=False)(cls)
-
-
-@_node
+@record
 class Node:
     __match_args__: ClassVar[tuple[str, ...]]
 
@@ -50,7 +44,7 @@ class Expr(Node):
         return ATOM
 
 
-@_node
+@record
 class Token(Node):
     """A keyword, an operator or a mark of layout. `type` is its terminal in the grammar."""
 
@@ -58,7 +52,7 @@ class Token(Node):
     type: str
 
 
-@_node
+@record
 class Leaf(Expr):
     """An expression that is a single token."""
 
@@ -83,24 +77,24 @@ class String(Leaf):
     type = "STRING"
 
 
-@_node
+@record
 class Concatenation(Expr):
     parts: list[String]
 
 
-@_node
+@record
 class Paren(Expr):
     inner: Expr
 
 
-@_node
+@record
 class Operation(Expr):
     """An expression whose text ends with an operand, `right`."""
 
     right: Expr
 
 
-@_node
+@record
 class Prefix(Operation):
     op: str
 
@@ -109,7 +103,7 @@ class Prefix(Operation):
         return PREFIX_PRECEDENCE[self.op]
 
 
-@_node
+@record
 class Infix(Operation):
     """A binary operation. `a < b < c` is a comparison whose left side is one, unparenthesized."""
 
@@ -121,7 +115,7 @@ class Infix(Operation):
         return INFIX_PRECEDENCE[self.op]
 
 
-@_node
+@record
 class Conditional(Operation):
     """`left if test else right`."""
 
@@ -133,7 +127,7 @@ class Conditional(Operation):
         return CONDITIONAL
 
 
-@_node
+@record
 class Parameter(Node):
     """`stars` is `*` or `**` for a variadic parameter; the markers `*` and `/` have no name."""
 
@@ -143,7 +137,7 @@ class Parameter(Node):
     default: Expr | None
 
 
-@_node
+@record
 class Lambda(Operation):
     parameters: list[Parameter]
 
@@ -152,7 +146,7 @@ class Lambda(Operation):
         return LAMBDA
 
 
-@_node
+@record
 class Attribute(Expr):
     """Attributes, possibly dotted, of something that is not a name."""
 
@@ -160,19 +154,19 @@ class Attribute(Expr):
     name: str
 
 
-@_node
+@record
 class Call(Expr):
     callee: Expr
     items: list[Expr]
 
 
-@_node
+@record
 class Keyword(Expr):
     name: str
     value: Expr
 
 
-@_node
+@record
 class Subscript(Expr):
     """`is_tuple` tells `A[i,]` from `A[i]`."""
 
@@ -181,14 +175,14 @@ class Subscript(Expr):
     is_tuple: bool
 
 
-@_node
+@record
 class Slice(Expr):
     lower: Expr | None
     upper: Expr | None
     step: Expr | None
 
 
-@_node
+@record
 class Display(Expr):
     """A tuple, list, set or dict, by its opening bracket; a bare tuple has none."""
 
@@ -196,13 +190,13 @@ class Display(Expr):
     items: list[Expr]
 
 
-@_node
+@record
 class Pair(Expr):
     key: Expr
     value: Expr
 
 
-@_node
+@record
 class Alias(Expr):
     """`value as target`, in a `with`."""
 
@@ -210,14 +204,14 @@ class Alias(Expr):
     target: Expr
 
 
-@_node
+@record
 class Clause(Node):
     target: Expr
     iterable: Expr
     filters: list[Expr]
 
 
-@_node
+@record
 class Comprehension(Expr):
     """The only item of a display or a call."""
 
@@ -229,62 +223,62 @@ class Stmt(Node):
     __slots__ = ()
 
 
-@_node
+@record
 class Suite(Node):
     """An indented body. It starts at the colon, or at the keyword for `else` and `elif`."""
 
     body: list[Stmt]
 
 
-@_node
+@record
 class ExprStmt(Stmt):
     value: Expr
 
 
-@_node
+@record
 class Assign(Stmt):
     targets: list[Expr]
     value: Expr
 
 
-@_node
+@record
 class AugAssign(Stmt):
     target: Expr
     op: str
     value: Expr
 
 
-@_node
+@record
 class AnnAssign(Stmt):
     target: Expr
     annotation: Expr
     value: Expr | None
 
 
-@_node
+@record
 class Return(Stmt):
     value: Expr | None
 
 
-@_node
+@record
 class Assert(Stmt):
     test: Expr
     message: Expr | None
 
 
-@_node
+@record
 class KeywordStmt(Stmt):
     """`pass`, `break` or `continue`."""
 
     word: str
 
 
-@_node
+@record
 class Verbatim(Stmt):
     text: str
 
 
-@_node
+@record
 class If(Stmt):
     """An `elif` is an `If` with `is_elif`, alone in the `otherwise` of the one before."""
 
@@ -294,31 +288,31 @@ class If(Stmt):
     is_elif: bool
 
 
-@_node
+@record
 class For(Stmt):
     target: Expr
     iterable: Expr
     suite: Suite
 
 
-@_node
+@record
 class While(Stmt):
     test: Expr
     suite: Suite
 
 
-@_node
+@record
 class With(Stmt):
     items: list[Expr]
     suite: Suite
 
 
-@_node
+@record
 class ParameterList(Node):
     items: list[Parameter]
 
 
-@_node
+@record
 class Definition(Stmt):
     """A `def` or `class`. It starts at its first decorator; `keyword` is the keyword's offset."""
 
@@ -328,14 +322,14 @@ class Definition(Stmt):
     suite: Suite
 
 
-@_node
+@record
 class FunctionDef(Definition):
     generics: ParameterList | None
     parameters: ParameterList
     returns: Expr | None
 
 
-@_node
+@record
 class ClassDef(Definition):
     bases: list[Expr]
 

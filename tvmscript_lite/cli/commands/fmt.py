@@ -71,10 +71,14 @@ def _rules(text: str) -> list[str]:
 
 
 def _format(file: "ScriptFile", args: argparse.Namespace) -> rewrite.Rewritten:
-    from tvmscript_lite.fmt import Style, format_file
+    from tvmscript_lite.fmt import Style, format_file, would_change
     from tvmscript_lite.fmt.spelling import rule_names
 
     settings = config_for(file.source.name)._asdict()
     settings |= {name: value for name, value in vars(args).items() if value is not None}
     settings["keep"] = rule_names(settings["keep"])
-    return rewrite.Rewritten(*format_file(file, Style(*[settings[name] for name in Style._fields])))
+    style = Style(*[settings[name] for name in Style._fields])
+    if args.check and not args.diff:
+        is_changed, notes = would_change(file, style)
+        return rewrite.Rewritten(file.source.original, notes, would_change=is_changed)
+    return rewrite.Rewritten(*format_file(file, style))

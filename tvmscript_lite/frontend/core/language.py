@@ -1,7 +1,7 @@
 """What the evaluator asks of a script language, and what it tells those who watch it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from tvmscript_lite import ir
@@ -9,6 +9,7 @@ from tvmscript_lite.diagnostics import Diagnostic, ScriptError
 from tvmscript_lite.dialects import Dialect, Trait
 from tvmscript_lite.frontend.core.scope import Missing
 from tvmscript_lite.frontend.core.values import ScriptValue
+from tvmscript_lite.records import record
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
 
@@ -108,7 +109,7 @@ class Listener:
         """Error recovery has finished a statement outside any macro."""
 
 
-@dataclass(eq=False, repr=False)
+@record
 class ReadContext:
     """The options and side results of one attempt to read a definition.
 

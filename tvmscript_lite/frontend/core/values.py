@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeAlias, TypeGuard
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError, error
+from tvmscript_lite.records import record
 from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax import tree
 
@@ -59,7 +60,7 @@ class View(list[ScriptValue]):
     """The keys, values or items of a dict. In Python, they change when it does."""
 
 
-@dataclass(eq=False, repr=False)
+@record
 class PythonFunction(Construct):
     """One of Python's builtins or methods, or a version of it that respects our limits."""
 
@@ -68,7 +69,7 @@ class PythonFunction(Construct):
     name: str = ""
 
 
-@dataclass(eq=False, repr=False)
+@record
 class Closure(Construct):
     """A lambda, a helper function or a macro. Without a `scope`, it sees its caller's names."""
 
@@ -83,7 +84,7 @@ class Closure(Construct):
     is_python: bool = False  # Whether Python would run it, and not the reader of scripts.
 
 
-@dataclass(eq=False, repr=False)
+@record
 class MetaVar(Construct):
     """The result of `meta_var`: assigning it names the value itself, and emits no binding."""
 
@@ -91,7 +92,7 @@ class MetaVar(Construct):
     value: ScriptValue
 
 
-@dataclass(eq=False, repr=False)
+@record
 class SizeName(Construct):
     """A `TypeVar`, which becomes a size variable in each function that uses it."""
 
@@ -99,7 +100,7 @@ class SizeName(Construct):
     name: str
 
 
-@dataclass(eq=False, repr=False)
+@record
 class FunctionRef(Construct):
     """A function of the module being read: `cls.f`. `span` is that of its name in its `def`."""
 
@@ -109,7 +110,7 @@ class FunctionRef(Construct):
     returns: ScriptValue
 
 
-@dataclass(eq=False, repr=False)
+@record
 class ModuleRef(Construct):
     """The module being read."""
 
@@ -117,7 +118,7 @@ class ModuleRef(Construct):
     functions: dict[str, FunctionRef]
 
 
-@dataclass(eq=False, repr=False)
+@record
 class HostObject(Construct):
     """An object of the host program, with the attributes that were given: `-D config.heads=8`."""
 

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.ir.node import set_field_in_place
+from tvmscript_lite.records import record
 from tvmscript_lite.relax import types
 from tvmscript_lite.relax.inference import infer
 from tvmscript_lite.relax.operators import is_packed
@@ -20,7 +21,7 @@ _COMPOUND = (rx.Call, rx.FunctionCall, rx.TupleItem, rx.MatchCast)
 _STATES_ITS_TYPE = frozenset(["call_tir", "dist.call_tir", "call_dps_packed"])
 
 
-@dataclass(eq=False, repr=False)
+@record
 class BodyDraft:
     """A body that is being read. `sizes` are the size variables that have a value in it.
 

@@ -1,7 +1,7 @@
 """Reads one Relax function: its decorator, its signature and its body."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError, error, misspelt
@@ -14,6 +14,7 @@ from tvmscript_lite.frontend.relax.names import ImpliedNames
 from tvmscript_lite.frontend.relax.signature import SignatureReader
 from tvmscript_lite.frontend.relax.statements import RelaxHoles, StatementReader
 from tvmscript_lite.ir import relax as rx
+from tvmscript_lite.records import record
 from tvmscript_lite.relax import types
 from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax import tree
@@ -21,7 +22,7 @@ from tvmscript_lite.syntax import tree
 _OPTIONS = frozenset(["pure", "private", "check_well_formed"])
 
 
-@dataclass(eq=False, repr=False)
+@record
 class Surroundings:
     """What a function takes from its module: the other functions, their types, and the devices."""
 

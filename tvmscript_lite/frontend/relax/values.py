@@ -1,15 +1,14 @@
 """Relax's own kinds of script value, and the conversions of any value to its IR."""
 
-from dataclasses import dataclass
-
 from tvmscript_lite import ir
 from tvmscript_lite.frontend.core.values import Construct, ScriptValue, as_items, expected
 from tvmscript_lite.frontend.tir.values import as_integer
 from tvmscript_lite.ir import relax as rx
+from tvmscript_lite.records import record
 from tvmscript_lite.relax import types
 
 
-@dataclass(eq=False, repr=False)
+@record
 class Metadata(Construct):
     """`metadata`, or `metadata[key]`: the constants that TVM's printer leaves out."""
 
@@ -17,7 +16,7 @@ class Metadata(Construct):
     key: str | None = None
 
 
-@dataclass(eq=False, repr=False)
+@record
 class DataflowFrame(Construct):
     description = "a dataflow block"
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TypeVar
 
 from tvmscript_lite import ir
@@ -22,12 +22,13 @@ from tvmscript_lite.frontend.core.values import (
     expected,
 )
 from tvmscript_lite.ir.node import set_field_in_place
+from tvmscript_lite.records import record
 from tvmscript_lite.source import Span
 
 _S = TypeVar("_S", bound=ir.Symbol)
 
 
-@dataclass(eq=False, repr=False)
+@record
 class BlockDraft:
     """A block that is being read, with the parts that its statements have set so far."""
 

@@ -1,15 +1,15 @@
 """TensorIR's own kinds of script value, and the conversions of any value to its IR."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import counted, error
 from tvmscript_lite.frontend.core.values import Construct, MetaVar, ScriptValue, expected
 from tvmscript_lite.ir import ops
+from tvmscript_lite.records import record
 
 
-@dataclass(eq=False, repr=False)
+@record
 class WithFrame(Construct):
     """A statement whose body is the suite of a `with`, or else the rest of its own suite.
 
@@ -22,7 +22,7 @@ class WithFrame(Construct):
     result: ScriptValue = None
 
 
-@dataclass(eq=False, repr=False)
+@record
 class Loops(Construct):
     """The loops that one `for` opens, outermost first, still without a body."""
 
@@ -30,7 +30,7 @@ class Loops(Construct):
     loops: list[ir.For]
 
 
-@dataclass(eq=False, repr=False)
+@record
 class Method(Construct):
     """A method of a buffer or an expression, as a library function bound to its object."""
 
@@ -38,7 +38,7 @@ class Method(Construct):
     function: Callable[..., ScriptValue]
 
 
-@dataclass(eq=False, repr=False)
+@record
 class LetType(Construct):
     """The annotation `T.let`, or `T.let[dtype]`."""
 
@@ -46,7 +46,7 @@ class LetType(Construct):
     dtype: ir.DType | None
 
 
-@dataclass(eq=False, repr=False)
+@record
 class OptionalType(Construct):
     """The annotation `T.Optional(...)`, of a parameter that the caller may leave out."""
 
@@ -54,7 +54,7 @@ class OptionalType(Construct):
     annotation: ScriptValue
 
 
-@dataclass(eq=False, repr=False)
+@record
 class ArrayType(Construct):
     """The annotation `T.float32[4]`."""
 

@@ -4,18 +4,19 @@ import keyword
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 from unicodedata import normalize
 
 from tvmscript_lite import ir
 from tvmscript_lite.lazy import lazy_property
+from tvmscript_lite.records import record
 
 INDENT = "    "
 RESERVED = frozenset([*keyword.kwlist, "T", "I", "R", "__debug__"])
 
 
-@dataclass(eq=False, repr=False)
+@record
 class TextScope:
     """An open scope of the printed text.
 
