@@ -25,6 +25,8 @@ NEUTRAL = (
     "printer.core",
     "syntax",
     "dialects",
+    "reads",
+    "records",
     "diagnostics",
     "files",
     "source",
