@@ -40,6 +40,8 @@ def warm_up() -> None:
 def roundtrip(script: Script) -> None:
     """Parsing with the version detected, printing and parsing again gives the same IR and text."""
     node = tvms.parse(script.text)
+    members = node.values() if isinstance(node, tvms.IRModule) else [node]
+    assert tvms.ir.OpaqueFunction not in map(type, members), "a function is kept as text"
     again = tvms.parse(printed := node.script())
     assert tvms.structural_equal(node, again), "differs after the round trip"
     assert again.script() == printed, "the second print differs from the first"
@@ -107,7 +109,7 @@ def fmt(script: Script) -> None:
     assert tvms.format_source(formatted) == formatted, "a second pass changes it again"
     assert _comments(script.text) <= _comments(formatted), "a comment is lost"
     assert _host_code(formatted) == host_code, "code outside the scripts changed"
-    if script.set.startswith("closed/"):
+    if script.set.startswith(("closed/", "relax/")):
         assert oracle.equal(_reference(script), oracle.parse(formatted)), "TVM reads another IR"
     if script.set.startswith("dumps/"):
         _assert_restores(script.text, formatted)

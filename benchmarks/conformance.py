@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import checks
 import corpus
-from corpus import KERNELS, Script
+from corpus import KERNELS, RELAX, Script
 from tables import markdown
 from verdicts import Outcome, Verdict, verdicts
 
@@ -34,17 +34,17 @@ class Table(NamedTuple):
 _RANDOM = "random/schedules"  # This set is made from seeds while it is checked.
 _NEWEST = "closed/v0.26.0"
 _OLDER = [f"closed/{ref}" for ref in corpus.VERSIONS if f"closed/{ref}" != _NEWEST]
-_READ_BY_TVM = ["closed/v0.19.0", _NEWEST, "dumps/*"]
+_READ_BY_TVM = ["closed/v0.19.0", _NEWEST, RELAX[-1], "dumps/*"]
 
 CHECKS = {
-    "roundtrip": Check("Round trip", checks.roundtrip, ["closed/*", "dumps/*"]),
+    "roundtrip": Check("Round trip", checks.roundtrip, ["closed/*", *RELAX, "dumps/*"]),
     "meaning": Check("Same IR as TVM", checks.meaning, [*_READ_BY_TVM, "native/v0.26.0"]),
     "text": Check("Same text as TVM", checks.text, _READ_BY_TVM),
-    "migrate": Check("Migrate to 0.27", checks.migrate, _OLDER),
+    "migrate": Check("Migrate to 0.27", checks.migrate, [*_OLDER, *RELAX[:-1]]),
     "back": Check("To 0.19 and back", checks.back, [_NEWEST, *KERNELS]),
-    "equality": Check("Same equality", checks.equality, [_NEWEST, *KERNELS]),
+    "equality": Check("Same equality", checks.equality, [_NEWEST, RELAX[-1], *KERNELS]),
     "imports": Check("Importable", checks.imports, KERNELS),
-    "fmt": Check("Format", checks.fmt, [_NEWEST, *KERNELS, "files/*"]),
+    "fmt": Check("Format", checks.fmt, [_NEWEST, RELAX[-1], *KERNELS, "files/*"]),
     "run": Check("Same numbers", checks.run, [*KERNELS, "dumps/lowered"]),
     "schedules": Check("Same numbers", checks.random_schedule, [_RANDOM]),
     "features": Check("Agree", checks.features, KERNELS),
@@ -63,6 +63,9 @@ TABLES = [
             "0.24": "closed/v0.24.0",
             "0.26": _NEWEST,
             "0.26, tile and device": "native/v0.26.0",
+            "0.19, Relax": RELAX[0],
+            "0.24, Relax": RELAX[1],
+            "0.26, Relax": RELAX[2],
             "printed by 0.27": "dumps/*",
         },
     ),
@@ -71,6 +74,7 @@ TABLES = [
         ["back", "equality", "imports", "fmt", "run", "schedules"],
         {
             "from 0.26": _NEWEST,
+            "Relax from 0.26": RELAX[-1],
             "whole files, 2021 to 0.26": "files/*",
             "kernels printed by 0.27": "dumps/*",
             "random schedules": _RANDOM,

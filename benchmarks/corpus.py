@@ -4,7 +4,8 @@ A *set* is a folder of scripts within it:
 
     closed/REF      functions and modules from TVM's tests that need no code around them
     native/REF      the same, if they use the tile and device constructs that came with 0.25
-    files/REF       whole Python files that hold TensorIR
+    relax/REF       the same, if they hold Relax
+    files/REF       whole Python files that hold scripts
     dumps/KIND      what TVM 0.27 prints for operators and models; see `dumps.py`
 """
 
@@ -32,9 +33,10 @@ VERSIONS = {
     "v0.26.0": "0.26",
 }
 KERNELS = ["dumps/gpu", "dumps/plain", "dumps/scheduled"]
+RELAX = ["relax/v0.19.0", "relax/v0.24.0", "relax/v0.26.0"]
 SETS = [
     *[f"{kind}/{ref}" for kind in ("closed", "files") for ref in VERSIONS],
-    *["native/v0.26.0", *KERNELS, "dumps/lowered", "dumps/models"],
+    *["native/v0.26.0", *RELAX, *KERNELS, "dumps/lowered", "dumps/models"],
 ]
 
 

@@ -1,4 +1,4 @@
-"""Cuts TensorIR scripts out of a git clone of TVM, without running any of its code."""
+"""Cuts scripts out of a git clone of TVM, without running any of its code."""
 
 import ast
 import builtins
@@ -11,7 +11,7 @@ from typing import TypeGuard
 
 Definition = ast.FunctionDef | ast.ClassDef
 
-_FUNCTION = re.compile(r"(\w+\.prim_func|tvm\.script\.tir)\b")
+_FUNCTION = re.compile(r"(\w+\.prim_func|R\.function|tvm\.script\.tir)\b")
 _MODULE = re.compile(r"([\w.]+\.ir_module|tvm\.script\.tir)\b")
 _RELAX = re.compile(r"\b(R|relax)\.")
 _SCRIPT_IMPORT = re.compile(r"tvm\.script|^import tvm$|^from tvm import .*\btir\b")
@@ -38,8 +38,13 @@ def harvest(clone: Path, ref: str) -> Iterator[tuple[str, str]]:
         for name, script in _closed_scripts(text):
             if script not in seen:
                 seen.add(script)
-                kind = "native" if "tirx" in script and _TILE_OR_DEVICE.search(script) else "closed"
-                yield f"{kind}/{ref}/{path.stem.removeprefix('test_')}__{name}.py", script
+                yield f"{_kind(script)}/{ref}/{path.stem.removeprefix('test_')}__{name}.py", script
+
+
+def _kind(script: str) -> str:
+    if "@R.function" in script:
+        return "relax"
+    return "native" if "tirx" in script and _TILE_OR_DEVICE.search(script) else "closed"
 
 
 def _revision(ref: str) -> str:
@@ -75,11 +80,13 @@ def _is_script(node: ast.AST) -> TypeGuard[Definition]:
 
 
 def _definitions(node: ast.AST) -> Iterator[Definition]:
-    """The outermost scripts without Relax, except those that a test expects to raise."""
+    """The outermost scripts that no test expects to raise, and the kernels of those with Relax."""
     for child in ast.iter_child_nodes(node):
         if _is_script(child) and not _RELAX.search(ast.unparse(child)):
             yield child
         elif not (isinstance(child, ast.With) and "raises" in ast.unparse(child.items[0])):
+            if _is_script(child) and "@R.function" in ast.unparse(child) and not _is_script(node):
+                yield child
             yield from _definitions(child)
 
 

@@ -14,10 +14,10 @@ import numpy as np
 import tvm
 import tvm_ffi
 from numpy.typing import NDArray
-from tvm import s_tir
+from tvm import relax, s_tir
 from tvm.s_tir import meta_schedule
 
-Node: TypeAlias = tvm.tirx.PrimFunc | tvm.IRModule
+Node: TypeAlias = tvm.tirx.PrimFunc | relax.Function | tvm.IRModule
 Array: TypeAlias = NDArray[Any]
 
 _RESPELLINGS = [
