@@ -10,7 +10,7 @@ from tvmscript_lite import ir
 Bounds = tuple[float, float]  # Both included. Each is an exact int, or an infinity.
 UNBOUNDED: Bounds = (-inf, inf)
 INDEX_TYPES = (ir.INT32, ir.INT64)
-_HUGE = 2**128
+_LEAST, _MOST = -(2**128), 2**128
 
 
 def constant_bounds(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
@@ -18,28 +18,32 @@ def constant_bounds(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
 
     Like TVM, it takes int32 and int64 arithmetic not to overflow. The other types wrap.
     """
-    dtype = expr.dtype.element
+    # The search for a witness spends its time here, so the usual nodes go without a `match`.
+    dtype = expr.dtype
     if not dtype.is_integer:
         return (0, 1) if dtype.kind == "bool" else UNBOUNDED
-    low, high = _unwrapped(expr, known)
-    if low < -_HUGE or high > _HUGE:  # Wider bounds are still true, and products stay small.
-        low = -inf if low < -_HUGE else min(low, _HUGE)
-        high = inf if high > _HUGE else max(high, -_HUGE)
-    if dtype in INDEX_TYPES or dtype.limits[0] <= low <= high <= dtype.limits[1]:
+    if type(expr) is ir.IntImm:
+        low: float = expr.value
+        high = low
+    elif expr in known:
+        low, high = known[expr]
+    elif type(expr) is ir.Binary and expr.op in _RULES:
+        low, high = _RULES[expr.op](constant_bounds(expr.a, known), constant_bounds(expr.b, known))
+    else:
+        low, high = _unwrapped(expr, known)
+    if low < _LEAST or high > _MOST:  # Wider bounds are still true, and products stay small.
+        low = -inf if low < _LEAST else min(low, _MOST)
+        high = inf if high > _MOST else max(high, _LEAST)
+    if dtype in INDEX_TYPES or dtype.element in INDEX_TYPES:
         return low, high
-    return dtype.limits
+    least, most = dtype.limits
+    return (low, high) if least <= low <= high <= most else (least, most)
 
 
 def _unwrapped(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
     match expr:
-        case ir.IntImm(value):
-            return value, value
-        case ir.Var():
-            return known.get(expr, (0, inf) if expr.is_size else UNBOUNDED)
-        case _ if expr in known:
-            return known[expr]
-        case ir.Binary(op, a, b) if op in _RULES:
-            return _RULES[op](constant_bounds(a, known), constant_bounds(b, known))
+        case ir.Var(is_size=True):
+            return 0, inf
         case ir.Cast(dtype, value):
             low, high = constant_bounds(value, known)
             widens = value.dtype.kind == dtype.kind and value.dtype.bits <= dtype.bits
@@ -60,11 +64,13 @@ def _unwrapped(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
 
 
 def _corners(combine: Callable[[float, float], float], a: Bounds, b: Bounds) -> Bounds:
-    values = [combine(x, y) for x in a for y in b]
+    values = combine(a[0], b[0]), combine(a[0], b[1]), combine(a[1], b[0]), combine(a[1], b[1])
     return min(values), max(values)
 
 
 def _multiply(a: Bounds, b: Bounds) -> Bounds:
+    if 0 < b[0] == b[1] < inf and a[0] <= a[1]:  # A stride.
+        return a[0] * b[0], a[1] * b[0]
     return _corners(lambda x, y: x * y if x and y else 0, a, b)
 
 
@@ -73,6 +79,8 @@ def _floor_quotient(x: float, y: float) -> float:
 
 
 def _floor_divide(a: Bounds, b: Bounds) -> Bounds:
+    if 0 < b[0] == b[1] < inf and -inf < a[0] <= a[1] < inf:
+        return a[0] // b[0], a[1] // b[0]
     return _corners(_floor_quotient, a, b) if b[0] > 0 else UNBOUNDED
 
 

@@ -4,7 +4,6 @@ A factory is a function that defines a script, which takes sizes and dtypes from
 """
 
 import ast
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -169,7 +168,7 @@ class Factory:
     def certain_calls(self) -> Iterator[Values]:
         """For each call that can only mean one of our functions, the arguments that are sure."""
         for line, function in self._functions.items():
-            if len(re.findall(rf"\bdef +{function.name}\b", self._file.outline.code)) == 1:
+            if self._flow.definition_counts[function.name] == 1:
                 own = [n for n in self._flow.parameters(line) if self._bindings(n)[-1:] == [line]]
                 for call in self._calls(function, is_certain=True):
                     yield {n: value for n in own if is_constant(value := call.get(n, MISSING))}

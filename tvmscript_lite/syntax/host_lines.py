@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 from tvmscript_lite.syntax.outline import Line
 
-_KEYWORD = r"(?:async\s+)?(if|elif|else|for|while|try|except|finally|with|match|case|def|class)\b"
+_KEYWORD = re.compile(
+    r"(?:async\s+)?(if|elif|else|for|while|try|except|finally|with|match|case|def|class)\b"
+)
 # What must come before and after a clause for it to be a statement.
 _COMPLETIONS = {
     "elif": ("if 0: 0\n", ""),
@@ -58,7 +60,7 @@ class Statement(NamedTuple):
 
 def keyword(line: Line) -> str:
     """The keyword with which a line opens a clause, if it does."""
-    return match[1] if (match := re.match(_KEYWORD, line.code)) else ""
+    return match[1] if (match := _KEYWORD.match(line.code)) else ""
 
 
 def statements_of(line: Line, file_text: str) -> list[Statement]:

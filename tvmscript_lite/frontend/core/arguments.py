@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from tvmscript_lite.diagnostics import error, misspelt
 from tvmscript_lite.frontend.core.values import Closure, ScriptValue, as_lasting
@@ -13,21 +12,22 @@ _STARS: dict[int, str] = {
 }
 
 
-class Signature(NamedTuple):
+class Signature:
     """`parameters` are pairs of stars and a name, as in `tree.Parameter`."""
 
-    name: str
-    parameters: Sequence[tuple[str, str]]
-    defaults: Mapping[str, ScriptValue]
+    def __init__(
+        self, name: str, parameters: Sequence[tuple[str, str]], defaults: Mapping[str, ScriptValue]
+    ) -> None:
+        self.name, self.parameters, self.defaults = name, parameters, defaults
+        self._plain = [name for stars, name in parameters if name and not stars]
+        self._variadic = {stars: name for stars, name in parameters if stars}
+        star = next((i for i, (stars, _) in enumerate(parameters) if stars), None)
+        self._positional = [name for _, name in parameters[:star] if name]
 
     def bind(
         self, args: Sequence[ScriptValue], keywords: Mapping[str, ScriptValue]
     ) -> dict[str, ScriptValue]:
-        plain = [name for stars, name in self.parameters if name and not stars]
-        variadic = {stars: name for stars, name in self.parameters if stars}
-        star = next((i for i, (stars, _) in enumerate(self.parameters) if stars), None)
-        positional = [name for _, name in self.parameters[:star] if name]
-
+        plain, variadic, positional = self._plain, self._variadic, self._positional
         bound = dict(zip(positional, args, strict=False))
         extra: dict[ScriptValue, ScriptValue] = {}
         for key, value in keywords.items():

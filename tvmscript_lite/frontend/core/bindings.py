@@ -6,12 +6,14 @@ An owner is the line of a function or a class, or the root of the file: whatever
 import ast
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from math import inf
 
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.frontend.core.imports import imported
+from tvmscript_lite.lazy import lazy_property
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.host_lines import Statement, keyword, statements_of
@@ -46,10 +48,16 @@ class Bindings:
         self._trees: dict[tuple[Line, ...], tree.Stmt] = {}
         self._expression = cache(parse_expression)
         self._declared: dict[str, list[int]] = {}
-        if "global" in outline.code or "nonlocal" in outline.code:
-            for match in re.finditer(r"\b(?:global|nonlocal)\b((?:\\\n|[^\n;])*)", outline.code):
+        for word in "global", "nonlocal":  # A pattern that starts with a word is found fast.
+            pattern = rf"{word}(?<!\w{word})\b((?:\\\n|[^\n;])*)"
+            for match in re.finditer(pattern, outline.code) if word in outline.code else ():
                 for name in re.findall(_WORD, match[1]):
                     self._declared.setdefault(name, []).append(match.start())
+
+    @lazy_property
+    def definition_counts(self) -> Counter[str]:
+        """How many functions of the file have each name."""
+        return Counter(re.findall(r"def(?<!\wdef) +(\w+)", self.outline.code))
 
     def statements(self, line: Line) -> list[Statement]:
         if line not in self._statements:
@@ -386,7 +394,8 @@ def _plainly_bound(line: Line) -> Collection[str] | None:
 
 
 def _star(line: Line) -> list[str]:
-    return [ANY_NAME] if re.search(r"\bimport\s*\*|^%run\b", line.code) else []
+    may_be = "import" in line.code or line.code.startswith("%")
+    return [ANY_NAME] if may_be and re.search(r"\bimport\s*\*|^%run\b", line.code) else []
 
 
 def _names_bound(statement: Statement) -> Iterator[str]:

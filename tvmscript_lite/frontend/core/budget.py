@@ -8,6 +8,7 @@ from tvmscript_lite.frontend.core.values import MetaVar
 
 _V = TypeVar("_V")
 
+_WEIGHTLESS = frozenset([int, float, bool])
 _FREE_NODES = 16
 _ITEMS_PER_STEP = 50
 
@@ -52,6 +53,8 @@ class Budget:
 
         Sharing makes reuse free here, but whatever walks the value later meets every copy.
         """
+        if type(value) in _WEIGHTLESS:
+            return value
         size = self._size(value)
         if size.depth > limits.BRACKET_DEPTH:
             raise too_large(f"this value is nested more than {limits.BRACKET_DEPTH} deep")

@@ -1,7 +1,7 @@
 """Evaluates the expressions of a script: Python's part itself, the rest through a `Language`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -149,13 +149,16 @@ class Evaluator:
 
     def path_of(self, node: tree.Expr) -> str:
         """The canonical path of a name that comes from an import; empty for anything else."""
-        if type(node) is tree.Name:
-            head, dot, rest = node.text.partition(".")
-            with suppress(ScriptError):
-                if type(value := self.scope.lookup(head)) is Member:
-                    value = member(value.path + dot + rest)
-                return value.path if type(value) is Member else ""
-        return ""
+        if type(node) is not tree.Name:
+            return ""
+        head, dot, rest = node.text.partition(".")
+        try:
+            value = self.scope.lookup(head)
+        except ScriptError:
+            return ""
+        if type(value) is Member:
+            value = member(value.path + dot + rest)
+        return value.path if type(value) is Member else ""
 
     def _name(self, node: tree.Name) -> ScriptValue:
         value = self.scope.names.get(node.text, MISSING)

@@ -142,7 +142,7 @@ class Host:
                 del self._evaluated[key]
                 raise
         if isinstance(result := self._evaluated[key], ScriptError):
-            raise result
+            raise result.with_traceback(None)  # Or each raise would add to it.
         return result
 
     # ---- Evaluating one statement
