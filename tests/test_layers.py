@@ -19,7 +19,7 @@ LAYERS = [
     ["stored", "check", "fmt", "migrate", "specialization", "optimize", "analysis", "sanitizer"],
     ["codegen", "compare"],
     ["runtime"],
-    ["integrations"],
+    ["integrations", "server"],
     ["cli"],
     ["__init__", "__main__"],
 ]

@@ -25,8 +25,8 @@ from tvmscript_lite.query.scopes import scope_errors
 from tvmscript_lite.recursion import with_recursion_limit
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
-from tvmscript_lite.syntax.recovery import parse_leniently
 
+Function = ir.PrimFunc | ir.RelaxFunction
 _F = TypeVar("_F", ir.PrimFunc, ir.RelaxFunction)
 
 _STAR_IMPORT = re.compile(r"\bimport\s*\*")
@@ -47,6 +47,15 @@ class Report(NamedTuple):
     total_losses: Sequence[Diagnostic] = ()
 
 
+class Verdict(NamedTuple):
+    """What the check of one definition gave. `coverage` is by the name of each function."""
+
+    problems: Sequence[Diagnostic]
+    coverage: Mapping[str, Coverage]
+    is_tried: bool
+    total_losses: Sequence[Diagnostic]
+
+
 def check_source(
     text: str,
     *,
@@ -63,8 +72,13 @@ def check_source(
 
 @with_recursion_limit
 def check_file(file: ScriptFile, enabled: Collection[str] = codes.DEFAULT) -> Report:
-    checks = [_DefinitionCheck(file, definition, enabled) for definition in file.definitions]
-    problems = [problem for each in checks for problem in each.problems]
+    checks = (DefinitionCheck(file, definition, enabled) for definition in file.definitions)
+    return report_on(file, [each.verdict() for each in checks], enabled)
+
+
+def report_on(file: ScriptFile, verdicts: Sequence[Verdict], enabled: Collection[str]) -> Report:
+    """The report on a file, given the verdict on each of its definitions."""
+    problems = [problem for each in verdicts for problem in each.problems]
     problems += strays(file)
     unknowns = [each for each in problems if _is_unknown(each, file)]
     findings = [_completed(each) for each in problems if not _is_unknown(each, file)]
@@ -73,13 +87,13 @@ def check_file(file: ScriptFile, enabled: Collection[str] = codes.DEFAULT) -> Re
     places = {(offset_of(each), each.code): each for each in reversed(findings)}
     findings = [*map(_completed, without_suppressed(file.outline, [*places.values()]))]
     findings.sort(key=lambda each: (offset_of(each), each.code))
-    parts = [part for each in checks for part in each.coverage.values()]
+    parts = [part for each in verdicts for part in each.coverage.values()]
     return Report(
         [each for each in findings if each.code in enabled],
         unknowns,
         Coverage.total(parts),
-        sum(len(each.functions) for each in checks if each.is_tried),
-        [problem for each in checks for problem in each.total_losses()],
+        sum(len(each.coverage) for each in verdicts if each.is_tried),
+        [problem for each in verdicts for problem in each.total_losses],
     )
 
 
@@ -106,30 +120,36 @@ def _completed(problem: Diagnostic) -> Diagnostic:
     )
 
 
-class _Reading(NamedTuple):
+class Reading(NamedTuple):
     script: ir.Script | None
     problems: list[Diagnostic]
+    version: Dialect | None = None  # None under values that were tried.
 
     @property
     def errors(self) -> int:
         return sum(each.code not in codes.MISTAKES for each in self.problems)
 
 
-class _DefinitionCheck:
+class DefinitionCheck:
     """Checks one function, module or macro. `functions` has the line of each function."""
 
     def __init__(self, file: ScriptFile, definition: ScriptDefinition, enabled: Collection[str]):
         self._file, self._definition, self._enabled = file, definition, enabled
-        members = definition.members if definition.kind == "module" else [definition]
-        self.functions = {each.name: each.line for each in members if each.kind == "function"}
+        self.functions = {x.name: x.line for x in definition.parts if x.kind == "function"}
         self.is_tried = False
         self._scripts: list[ir.Script | None] = []
         self._syntax_errors: list[Diagnostic] = []
-        line = definition.line
-        nodes = parse_leniently(file.outline, [line], definition.verbatim, self._syntax_errors)
-        self.problems = [*self._syntax_errors]
-        if definition.kind != "macro" and nodes and isinstance(nodes[0], tree.Definition):
-            self.problems += self._check(nodes[0])
+        self.problems: list[Diagnostic] = []
+
+    def verdict(self) -> Verdict:
+        node = self._parse(self._syntax_errors)
+        self.problems += self._syntax_errors
+        if self._definition.kind != "macro" and node:
+            self.problems += self._check(node)
+        return Verdict(self.problems, self.coverage, self.is_tried, [*self.total_losses()])
+
+    def _parse(self, errors: list[Diagnostic]) -> tree.Definition | None:
+        return self._file.parse_leniently(self._definition, errors)
 
     @lazy_property
     def coverage(self) -> dict[str, Coverage]:
@@ -144,10 +164,8 @@ class _DefinitionCheck:
         }
         lost = [self._owner(p) for p in self.problems if p.code not in codes.LOSE_NOTHING]
         if any(each.code == "placement" for each in self.problems):  # Some are read all the same.
-            lost += [
-                f.name for f in _functions(ir.PrimFunc, *self._scripts) if any(ir.find(f, ir.Hole))
-            ]
-            lost += [f.name for f in _functions(ir.RelaxFunction, *self._scripts) if _has_hole(f)]
+            lost += [f.name for f in _functions(ir.PrimFunc, *self._scripts) if has_hole(f)]
+            lost += [f.name for f in _functions(ir.RelaxFunction, *self._scripts) if has_hole(f)]
         return {
             name: NOT_AT_ALL if name not in read else IN_PART if {name, None} & {*lost} else WHOLE
             for name in self.functions
@@ -200,7 +218,7 @@ class _DefinitionCheck:
         found = problems_under(
             trials,
             covering,
-            lambda trial, wanted: self._search(_Reading(trial.script, trial.problems), wanted),
+            lambda trial, wanted: self._search(Reading(trial.script, trial.problems), wanted),
             self._enabled,
         )
         message, source = "no values were found for one side of this condition", self._file.source
@@ -218,35 +236,45 @@ class _DefinitionCheck:
             context.listeners = [*context.listeners, SpellingFinder(version, versions, problems)]
         return context
 
-    def _read(self, node: tree.Definition, version: Dialect) -> _Reading:
-        context = self._context(version)
-        problems = context.problems
+    def _read(self, node: tree.Definition, version: Dialect) -> Reading:
+        return self._read_in(node, self._context(version))
+
+    def _read_in(self, node: tree.Definition, context: ReadContext) -> Reading:
+        problems, version = context.problems, context.dialect
         assert problems is not None
         try:
-            return _Reading(self._file.read_as(self._definition, node, context), problems)
+            return Reading(self._file.read_as(self._definition, node, context), problems, version)
         except ScriptError as failure:
-            return _Reading(None, [*problems, *failure.diagnostics])
+            return Reading(None, [*problems, *failure.diagnostics], version)
 
-    def _search(self, reading: _Reading, wanted: Collection[str]) -> list[Diagnostic]:
+    def _search(self, reading: Reading, wanted: Collection[str]) -> list[Diagnostic]:
         """The problems met while reading, and those that the rules find in what was read."""
         script, problems, line = reading.script, [*reading.problems], self._definition.line
         is_whole = not self._syntax_errors and not reading.errors
-        for function in _functions(ir.PrimFunc, script):
-            decorators = [*line.decorators, *self.functions.get(function.name, line).decorators]
-            if not any(UNCHECKED.search(each.code) for each in decorators):
-                # A statement that was lost may have been the definition.
-                found = scope_errors(function, self._captured(function))
-                problems += [each for each in found if is_whole or each.code != "undefined"]
-            problems += [*uninferable_regions(function), *mistakes(function, wanted)]
-        for each in _functions(ir.RelaxFunction, script):
-            from tvmscript_lite.check.relax.rules import problems_of
-
-            found = [*problems_of(each, script if isinstance(script, ir.IRModule) else {})]
+        module = script if isinstance(script, ir.IRModule) else {}
+        functions: list[Function] = [*_functions(ir.PrimFunc, script)]
+        functions += _functions(ir.RelaxFunction, script)
+        for function in functions:
+            found = self._problems_in(function, module, wanted)
+            # A statement that was lost may have been the definition.
             problems += [each for each in found if is_whole or each.code != "undefined"]
         if script is not None and is_whole and self._file.is_stated:
             problems += _inexpressible(script)
         header = Span(self._file.source, line.start, line.end)
         return [each if each.span else each._replace(span=header) for each in problems]
+
+    def _problems_in(
+        self, function: Function, module: Mapping[str, ir.Function], wanted: Collection[str]
+    ) -> Sequence[Diagnostic]:
+        if isinstance(function, ir.RelaxFunction):
+            from tvmscript_lite.check.relax.rules import problems_of
+
+            return [*problems_of(function, module)]
+        line = self._definition.line
+        decorators = [*line.decorators, *self.functions.get(function.name, line).decorators]
+        is_unchecked = any(UNCHECKED.search(each.code) for each in decorators)
+        found = [] if is_unchecked else scope_errors(function, self._captured(function))
+        return [*found, *uninferable_regions(function), *mistakes(function, wanted)]
 
     def _captured(self, function: ir.PrimFunc) -> list[ir.Symbol]:
         """The symbols that the host made, if TVM accepts a fragment that leaves them free."""
@@ -267,10 +295,12 @@ def _functions(kind: type[_F], *scripts: ir.Script | None) -> Iterator[_F]:
 
 
 def _is_lost(function: ir.RelaxFunction) -> bool:
-    return not function.body.statements and _has_hole(function)
+    return not function.body.statements and has_hole(function)
 
 
-def _has_hole(function: ir.RelaxFunction) -> bool:
+def has_hole(function: Function) -> bool:
+    if isinstance(function, ir.PrimFunc):
+        return any(ir.find(function, ir.Hole))
     from tvmscript_lite.ir import relax as rx
 
     return any(ir.find(function, rx.Hole))

@@ -138,7 +138,7 @@ def _as_assignment(evaluator: Evaluator, comparison: tree.Infix) -> Fix | None:
     if comparison.op != "==" or not (is_scalar or type(left) is tree.Subscript):
         return None
     start = source.text.index("==", left.end)
-    return Fix.replacing(Span(source, start, start + len("==")), "=")
+    return Fix.replacing(Span(source, start, start + len("==")), "=", is_safe=False)
 
 
 def _varies(value: ScriptValue) -> bool:

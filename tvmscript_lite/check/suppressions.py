@@ -2,15 +2,15 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
 from itertools import chain
 
 from tvmscript_lite.check import codes
-from tvmscript_lite.diagnostics import Diagnostic, ScriptError
-from tvmscript_lite.source import Span
-from tvmscript_lite.syntax.outline import STRING_OR_COMMENT, Line, Outline
+from tvmscript_lite.diagnostics import Diagnostic, Fix, ScriptError
+from tvmscript_lite.source import Edit, Span
+from tvmscript_lite.syntax.outline import STRING_OR_COMMENT, Outline, line_at
 
 _DIRECTIVE = re.compile(r"#\s*tvms:\s*ignore\b(?:\s*\[([^\]]*)\])?")
+_UNSILENCED = ("syntax", "unknown-code")  # The line may have no end, or the comment is at fault.
 
 
 def without_suppressed(outline: Outline, findings: list[Diagnostic]) -> list[Diagnostic]:
@@ -22,7 +22,7 @@ def without_suppressed(outline: Outline, findings: list[Diagnostic]) -> list[Dia
     source = outline.source
     if "tvms:" not in source.text:
         return findings
-    lines = [*_lines(outline.root)]
+    lines = [*outline.root.walk()]
     starts = [line.first for line in lines]
     kept = sorted(findings, key=offset_of)
     offsets = [offset_of(finding) for finding in kept]
@@ -54,8 +54,16 @@ def offset_of(finding: Diagnostic) -> int:
     return finding.span.start if finding.span else 0
 
 
-def _lines(root: Line) -> Iterator[Line]:
-    stack = root.body[::-1]
-    while stack:
-        yield (line := stack.pop())
-        stack += line.body[::-1]
+def silencing(outline: Outline, finding: Diagnostic) -> Fix | None:
+    """The comment that ignores a finding's code on its line; None where no comment could."""
+    if finding.code in _UNSILENCED or not outline.root.body:
+        return None
+    source, line = outline.source, line_at(outline.root.body, offset_of(finding))
+    if not line.first <= offset_of(finding) <= line.end or line.code.endswith("\\"):
+        return None
+    rest = source.text[line.end : source.line_around(line.end)[1]].rstrip()
+    if (directive := _DIRECTIVE.search(rest)) and directive[1] is not None:
+        at, text = line.end + directive.start(1), f"{finding.code}, "
+    else:
+        at, text = line.end + len(rest), f"  # tvms: ignore[{finding.code}]"
+    return Fix(f"ignore `{finding.code}` on this line", (Edit(at, at, text),), is_safe=False)

@@ -38,6 +38,11 @@ def config_for(path: str) -> Config:
     return found or Config(root=os.getcwd())
 
 
+def forget() -> None:
+    """From now on, read the settings anew."""
+    _search.cache_clear()
+
+
 @cache
 def _search(folder: str) -> Config | None:
     try:

@@ -26,6 +26,7 @@ COMMANDS = {
     "analyze": "show accesses, FLOPs and arithmetic intensity",
     "features": "extract the features that cost models use",
     "match": "see which blocks fit a tensor intrinsic",
+    "server": "run the language server, for editors",
     "completion": "print a shell's completion script",
 }
 _INTERRUPTED = 130

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.dialects import tables
-from tvmscript_lite.dialects.names import is_missing_member, releases_by_name
+from tvmscript_lite.dialects.names import is_missing_member, releases_by_name, signatures
 from tvmscript_lite.dialects.tables import Trait
 from tvmscript_lite.source import Span
 
@@ -79,6 +79,11 @@ class Dialect:
         minor = max(self.minor, tables.OLDEST_PRINTED)
         has_head = minor in releases_by_name().get(name.partition(".")[0], ())
         return has_head and not is_missing_member(minor, name)
+
+    def names(self) -> list[str]:
+        """The names after `T.`. Only the latest versions also list those with a dot."""
+        listed = [*releases_by_name(), *signatures(self.minor)]
+        return [name for name in dict.fromkeys(listed) if self.has_name(name)]
 
     def read_key(self, key: str) -> str:
         """An attribute key as the IR holds it, which is as the newest TVM spells it."""

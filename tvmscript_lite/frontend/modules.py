@@ -52,9 +52,16 @@ class ModuleReader:
             reference = FunctionRef(node.name, name_span(self._source, node), returns)
             self._module.functions[node.name] = reference
             self._announce(reference.span, reference)
+        for line, known in self._context.known.items():
+            returns = (known.returns or ir.VOID) if isinstance(known, ir.PrimFunc) else None
+            name = self._host.outline.name_span(line)
+            self._module.functions[known.name] = FunctionRef(known.name, name, returns)
         is_checked = self._is_checked()
         for statement in body:
-            if not isinstance(statement, tree.FunctionDef):
+            if statement.start in lines and lines[statement.start] in self._context.known:
+                known = self._context.known[lines[statement.start]]
+                self._add(known.name, known.replace(span=self._evaluator.span(statement)))
+            elif not isinstance(statement, tree.FunctionDef):
                 is_invalid = statement.start in relax_starts
                 self._other_member(statement, "its syntax is not that of a script" * is_invalid)
             elif statement in readers:

@@ -69,6 +69,11 @@ class ScriptDefinition:
         return [each for each in (self, *self.members) if each.is_relax]
 
     @property
+    def parts(self) -> list["ScriptDefinition"]:
+        """The functions and macros of a module, or else this definition alone."""
+        return self.members if self.kind == "module" else [self]
+
+    @property
     def relax_starts(self) -> set[int]:
         """The offset of the syntax node of each of the `relax_parts`."""
         return {each.line.first for each in self.relax_parts}
@@ -287,17 +292,24 @@ class ScriptFile:
         kernels, relax = [[x.line for x in functions if x.is_relax is b] for b in (False, True)]
         return ModuleReader(self.host, definition.line, node, context).read(kernels, relax)
 
+    def parse_leniently(
+        self, definition: ScriptDefinition, errors: list[Diagnostic], skipped: Iterable[Line] = ()
+    ) -> tree.Definition | None:
+        """A tree in which statements with errors, and the members that are `skipped`, are text."""
+        verbatim = [*definition.verbatim, *[(line.first, line.last) for line in skipped]]
+        nodes = parse_leniently(self.outline, [definition.line], verbatim, errors)
+        return nodes[0] if nodes and isinstance(nodes[0], tree.Definition) else None
+
     @with_recursion_limit
     def references(self, definition: ScriptDefinition) -> References:
         """What each name in a function or a module resolves to. Errors are skipped, not raised."""
-        nodes = parse_leniently(self.outline, [definition.line], definition.verbatim, [])
-        if definition.kind == "macro" or not nodes or not isinstance(nodes[0], tree.Definition):
+        if definition.kind == "macro" or not (node := self.parse_leniently(definition, [])):
             return References()
         attempts = []
         for candidate in self.dialects_of(definition):
             references, problems = References(), list[Diagnostic]()
             with suppress(ScriptError):
-                self.read_as(definition, nodes[0], ReadContext(candidate, [references], problems))
+                self.read_as(definition, node, ReadContext(candidate, [references], problems))
             attempts.append((len(problems), references))
             if not problems:
                 break

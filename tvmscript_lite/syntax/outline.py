@@ -54,6 +54,13 @@ class Line:
         match = _DEFINITION.match(self.code)
         return (match[1], match[2]) if match else None
 
+    def walk(self) -> Iterator["Line"]:
+        """The lines under this one, in the order of the text."""
+        stack = self.body[::-1]
+        while stack:
+            yield (line := stack.pop())
+            stack += line.body[::-1]
+
     def ancestors(self) -> Iterator["Line"]:
         line = self.parent
         while line is not None:
@@ -98,6 +105,11 @@ class Outline:
                 break
             end = comment.end()
         return Span(self.source, around(line.first)[0], end)
+
+    def name_span(self, line: Line) -> Span:
+        """The name that a `def` or a `class` defines."""
+        start, end = match.span(2) if (match := _DEFINITION.match(line.code)) else (0, 0)
+        return Span(self.source, line.start + start, line.start + end)
 
     def clauses(self, line: Line) -> list[Line]:
         """The line alone, or all the clauses of the `if`, `try` or loop that it is one of."""

@@ -6,11 +6,12 @@ examples:
   tvms check
   tvms check kernels/ --select errors,out-of-bounds
   tvms check kernel.py --tvm 0.19 -D N=128 --ignore times-zero
+  tvms check --fix
   tvms check --strict --output-format github
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from tvmscript_lite.check import codes
 from tvmscript_lite.cli import discovery, reading, report, results
 from tvmscript_lite.cli.config import config_for
 from tvmscript_lite.coverage import NOT_AT_ALL, Coverage
-from tvmscript_lite.diagnostics import Diagnostic, ScriptError, counted, inert
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError, counted, error, inert
 from tvmscript_lite.source import Span
 
 
@@ -40,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--strict", action="store_true", help="fail if a function is not checked whole"
     )
+    parser.add_argument("--fix", action="store_true", help="first apply the fixes that are certain")
     results.add_option(parser)
     reading.add_reading_options(parser, func=False)
 
@@ -52,18 +54,23 @@ class _FileReport(NamedTuple):
     failures: Sequence[Diagnostic] = ()
     coverage: Sequence[int] = Coverage()
     tried: int = 0
+    fixed: int = 0
 
 
 def run(args: argparse.Namespace) -> int:
     codes.enabled(args.select, args.ignore)  # A wrong code is refused once, not for each file.
     paths = discovery.discover(args)
+    if args.fix and reading.STDIN in paths:
+        raise error("`--fix` rewrites files, and cannot take stdin")
+    args.no_cache |= args.fix
     findings: list[Any] = []
-    has_failed, coverage, tried = False, Coverage(), 0
+    has_failed, coverage, tried, fixed = False, Coverage(), 0, 0
     work = partial(_check, args)
     for outcome in results.for_each(work, paths, args, "checking", _FileReport, _is_reusable):
         findings += outcome.findings
         coverage = Coverage.total([coverage, Coverage(*outcome.coverage)])
         tried += outcome.tried
+        fixed += outcome.fixed
         has_failed |= bool(outcome.failures)
         report.errors(outcome.failures)
         if outcome.unchecked:
@@ -73,6 +80,7 @@ def run(args: argparse.Namespace) -> int:
     if args.output_format == "json":
         report.json(findings)
     total = counted(len(findings), "finding") if findings else "no findings"
+    total = f"{fixed} fixed, {total} left" if args.fix else total
     how = f" ({tried} with values tried for unknown names)" if tried else ""
     covered = f"; {coverage.summary('checked')}{how}" if any(coverage) else ""
     report.note(f"{total} in {counted(len(paths), 'file')}{covered}")
@@ -91,6 +99,7 @@ def _check(args: argparse.Namespace, path: str) -> _FileReport:
         # What the command line selects is wanted, even if the project ignores it.
         ignored = [*args.ignore, *(() if args.select else config.ignore)]
         enabled = codes.enabled(args.select or config.select, ignored)
+        fixed, failures = _fix(args, path, enabled) if args.fix else (0, ())
         try:
             source = reading.read_input(path, args.stdin_filename).source
         except ScriptError as failure:
@@ -99,9 +108,31 @@ def _check(args: argparse.Namespace, path: str) -> _FileReport:
         else:
             found = check.check_file(reading.Reading.of(args).open(source), enabled)
         formatted = [_FORMATS[args.output_format](finding) for finding in found.findings]
-        return _FileReport(formatted, _unchecked(found), (), found.coverage, found.tried)
+        return _FileReport(
+            formatted, _unchecked(found), failures, found.coverage, found.tried, fixed
+        )
     except Exception as failure:
         return _FileReport(failures=report.explain(failure, name))
+
+
+def _fix(
+    args: argparse.Namespace, path: str, enabled: Collection[str]
+) -> tuple[int, Sequence[Diagnostic]]:
+    """How many findings were fixed in a file, and why it could not be written."""
+    from tvmscript_lite.check.fixes import fixed
+    from tvmscript_lite.files import write_atomically
+
+    try:
+        before = reading.read_input(path)
+    except ScriptError:  # The check reports it.
+        return 0, ()
+    file, count = fixed(reading.Reading.of(args).open(before.source), enabled)
+    try:
+        if count:
+            write_atomically(path, before.encode(file.source.original), expected=before.content)
+    except OSError as failure:
+        return 0, report.explain(failure, path)
+    return count, ()
 
 
 def _unchecked(found: "check.Report") -> str:

@@ -128,6 +128,10 @@ class Bindings:
             self._mentions[key] = [*self._matches(*key)]
         return self._mentions[key]
 
+    def patterns(self) -> set[str]:
+        """What has been searched for so far. No other line of a script has had a say."""
+        return {pattern for _, pattern, _ in self._mentions}
+
     def _matches(self, owner: Line, pattern: str, until: float) -> Iterator[Statement]:
         search, text = re.compile(pattern).search, self.outline.source.text
         is_inline = owner.parent and not owner.body

@@ -12,6 +12,7 @@ from tvmscript_lite.frontend.core.values import ScriptValue
 from tvmscript_lite.records import record
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.outline import Line
 
 if TYPE_CHECKING:
     from tvmscript_lite.frontend.core.evaluator import Evaluator
@@ -117,6 +118,8 @@ class ReadContext:
     `version_sensitive` receives each trait that the result depends on, at its first use.
     `unnamed` has the new symbols that no assignment has named yet, host code's among them.
     `given` and `defaults` are the `values` and `defaults` of the `Host`.
+    `known` has, for each member of a module that is not to be read, the function that stands for
+    it. Its syntax must be `Verbatim`.
     """
 
     dialect: Dialect
@@ -126,3 +129,4 @@ class ReadContext:
     unnamed: set[ir.Symbol] = field(default_factory=set)
     given: Mapping[str, ScriptValue | Missing] = field(default_factory=dict)
     defaults: dict[str, ScriptValue] = field(default_factory=dict)
+    known: Mapping[Line, ir.PrimFunc | ir.RelaxFunction] = field(default_factory=dict)

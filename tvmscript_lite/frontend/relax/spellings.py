@@ -21,6 +21,13 @@ _TRAITS = {
 }
 
 
+def has_name(dialect: Dialect, path: str) -> bool:
+    """Whether a version has one of the names after `R.` or `I.` that we know."""
+    row = OPERATORS.get(path.removeprefix("R."))
+    has_trait = path not in _TRAITS or dialect.has(_TRAITS[path])
+    return has_trait and (not row or dialect.minor >= row.first)
+
+
 class SpellingFinder(Listener):
     """`versions` are all that the file may be for. What any of them accepts is no finding."""
 

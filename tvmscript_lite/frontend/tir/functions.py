@@ -56,6 +56,7 @@ class FunctionReader:
         builder.schedulable = bool(options.get("s_tir")) or not builder.has(Trait.NATIVE_FUNCTIONS)
         SignatureReader(self.evaluator, builder, node).read(self._context)
         returns = self.return_type(node)
+        self._statements.returns_value = returns is not None
         depth = builder.open()
         self._statements.read(node.suite.body)
         body = self._with_root_block(written := builder.close(depth), header)

@@ -37,6 +37,7 @@ class StatementReader:
         self.builder = builder
         self.value, self.convert, self.span = evaluator.value, evaluator.convert, evaluator.span
         evaluator.expand_macro = self.read
+        self.returns_value = False  # Whether the signature says so.
         self._loop_depths: dict[ir.Var, int] = {}  # In TVM, a loop's variables are of its body.
 
     def read(self, statements: list[tree.Stmt]) -> None:
@@ -104,7 +105,7 @@ class StatementReader:
 
     def _return(self, node: tree.Return) -> None:
         if node.value is None:
-            fix = Fix.replacing(self.span(node), "return 0")
+            fix = Fix.replacing(self.span(node), "return 0", is_safe=not self.returns_value)
             raise error("`return` needs a value", hint="write `return 0`", fix=fix)
         self._emit(ir.Return(self.convert(node.value, as_expr)), node)
 

@@ -1,0 +1,184 @@
+"""Checks a file again after an edit, and reads only the functions that the edit can affect."""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from tvmscript_lite import ir
+from tvmscript_lite.check.files import (
+    DefinitionCheck,
+    Function,
+    Reading,
+    Report,
+    Verdict,
+    has_hole,
+    report_on,
+)
+from tvmscript_lite.check.revisions import Move, Revision
+from tvmscript_lite.diagnostics import Diagnostic
+from tvmscript_lite.dialects import Dialect
+from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
+from tvmscript_lite.recursion import with_recursion_limit
+from tvmscript_lite.syntax import tree
+from tvmscript_lite.syntax.outline import Line
+
+_EMPTY_BODY = ir.Evaluate(ir.IntImm(0, ir.INT32))
+
+
+class _Member(NamedTuple):
+    """A function of a module under one version, with the problems that its reading met.
+
+    `found` are those of the rules, if they have run. Of a kernel only the signature is kept.
+    """
+
+    function: Function
+    met: Sequence[Diagnostic]
+    found: Sequence[Diagnostic] | None = None
+
+
+_Members = dict[tuple[Hashable, Dialect], _Member]
+
+
+class Checker:
+    """Gives what `check_file` does, for one text after another of the same file.
+
+    It does not see a change to a file that the text imports; that takes a new checker.
+    """
+
+    def __init__(self, enabled: Collection[str]) -> None:
+        self._enabled = enabled
+        self._revision: Revision | None = None
+        self._patterns: set[str] = set()
+        self._verdicts: dict[Hashable, Verdict] = {}
+        self._members: _Members = {}
+
+    @with_recursion_limit
+    def check(self, file: ScriptFile) -> tuple[Report, list[Verdict]]:
+        """The report, and the verdict on each definition."""
+        revision = Revision(file, self._revision)
+        keys = [revision.key_of(each) for each in file.definitions]
+        self._turn_to(revision, keys)
+        verdicts = []
+        for key, definition in zip(keys, file.definitions, strict=True):
+            if key not in self._verdicts:
+                self._verdicts[key] = self._new_check(revision, definition).verdict()
+                self._patterns |= file.host.flow.patterns()
+            verdicts.append(self._verdicts[key])
+        return report_on(file, verdicts, self._enabled), verdicts
+
+    def _new_check(self, revision: Revision, definition: ScriptDefinition) -> DefinitionCheck:
+        names = definition.member_names
+        # Under a stated version a module is also printed, which takes all of its IR.
+        if names and len({*names}) == len(names) and not revision.file.is_stated:
+            return _ModuleCheck(revision, definition, self._enabled, self._members)
+        return DefinitionCheck(revision.file, definition, self._enabled)
+
+    def _turn_to(self, new: Revision, definitions: Collection[Hashable]) -> None:
+        """Keep what still holds, at its new positions."""
+        old, verdicts, members = self._revision, self._verdicts, self._members
+        self._revision, self._verdicts, self._members = new, {}, {}
+        if old is None or not new.has_host_of(old, self._patterns):
+            self._patterns = set()
+            return
+        moved, parts = Move(old, new).problems, {*new.keys.values()}
+        for key in verdicts.keys() & definitions:
+            problems, coverage, is_tried, losses = verdicts[key]
+            with suppress(LookupError):
+                self._verdicts[key] = Verdict(moved(problems), coverage, is_tried, moved(losses))
+        for (key, version), (function, met, found) in members.items():
+            if key in parts:
+                with suppress(LookupError):
+                    member = _Member(function, moved(met), found and moved(found))
+                    self._members[key, version] = member
+
+
+class _ModuleCheck(DefinitionCheck):
+    """Takes from `members` what is known of a module's functions, and adds the rest to it."""
+
+    def __init__(
+        self,
+        revision: Revision,
+        definition: ScriptDefinition,
+        enabled: Collection[str],
+        members: _Members,
+    ) -> None:
+        super().__init__(revision.file, definition, enabled)
+        self._revision, self._members = revision, members
+        self._nodes: dict[frozenset[Line], tree.Definition | None] = {}
+        self._skipped: dict[Dialect, dict[Line, _Member]] = {}
+        self._version: Dialect | None = None  # That of the reading that is being searched.
+
+    def _known(self, version: Dialect, is_searched: bool = False) -> dict[Line, _Member]:
+        keys, parts = self._revision.keys, self._revision.parts
+        known = {
+            line: member
+            for line in self.functions.values()
+            if (member := self._members.get((keys[line], version)))
+            if member.found is not None or not is_searched
+        }
+        # The type of a Relax function comes from reading it.
+        for line in [line for line in self.functions.values() if line not in known]:
+            for needed in self._revision.needs[line]:
+                if parts[needed].is_relax and parts[line].is_relax:
+                    known.pop(needed, None)
+        return known
+
+    def _parse(self, errors: list[Diagnostic]) -> tree.Definition | None:
+        skipped = frozenset(self._known(self._file.dialects[0]))
+        self._nodes[skipped] = self._file.parse_leniently(self._definition, errors, skipped)
+        return self._nodes[skipped]
+
+    def _without(self, skipped: Collection[Line]) -> tree.Definition:
+        if (key := frozenset(skipped)) not in self._nodes:
+            self._nodes[key] = self._file.parse_leniently(self._definition, [], skipped)
+        node = self._nodes[key]
+        assert node, "the functions that were skipped have no syntax errors"
+        return node
+
+    def _check_by_trials(self, node: tree.Definition) -> list[Diagnostic] | None:
+        return super()._check_by_trials(self._without(()))
+
+    def _read(self, node: tree.Definition, version: Dialect) -> Reading:
+        return self._read_beside(self._known(version), version)
+
+    def _read_beside(self, known: dict[Line, _Member], version: Dialect) -> Reading:
+        context, met = self._context(version), [p for x in known.values() for p in x.met]
+        context.known = {line: member.function for line, member in known.items()}
+        reading = self._read_in(self._without(known), context)
+        if reading.script is None and met:  # It would have stopped before some of them.
+            return self._read_beside({}, version)
+        self._skipped[version] = known
+        # A problem in a macro could be any function's.
+        if isinstance(reading.script, ir.IRModule) and all(map(self._owner, reading.problems)):
+            for name in self.functions.keys() & reading.script.keys():
+                if self.functions[name] not in known:
+                    self._remember(reading.script[name], version, reading.problems)
+        return reading._replace(problems=[*reading.problems, *met])
+
+    def _remember(self, function: ir.Function, version: Dialect, met: list[Diagnostic]) -> None:
+        is_misspelt = function.name in map(self._owner, self._syntax_errors)
+        if isinstance(function, Function) and not is_misspelt and not has_hole(function):
+            own = [each for each in met if self._owner(each) == function.name]
+            if isinstance(function, ir.PrimFunc):
+                function = function.replace(body=_EMPTY_BODY)
+            self._members[self._key(function, version)] = _Member(function, own)
+
+    def _key(self, function: Function, version: Dialect) -> tuple[Hashable, Dialect]:
+        return self._revision.keys[self.functions[function.name]], version
+
+    def _search(self, reading: Reading, wanted: Collection[str]) -> list[Diagnostic]:
+        self._version = version = reading.version
+        if version and any(each.found is None for each in self._skipped[version].values()):
+            reading = self._read_beside(self._known(version, is_searched=True), version)
+        return super()._search(reading, wanted)
+
+    def _problems_in(
+        self, function: Function, module: Mapping[str, ir.Function], wanted: Collection[str]
+    ) -> Sequence[Diagnostic]:
+        key = self._version and self._key(function, self._version)
+        if not key or not (member := self._members.get(key)):
+            return super()._problems_in(function, module, wanted)
+        if (found := member.found) is None:
+            found = super()._problems_in(function, module, wanted)
+            self._members[key] = member._replace(found=found)
+        return found

@@ -1,0 +1,1 @@
+"""The language server. Only `protocol` and `workspace` know LSP, and need pygls."""
