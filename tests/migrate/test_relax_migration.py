@@ -189,6 +189,21 @@ def test_what_cannot_be_said_is_left_with_its_line(text, old, new, line, words):
     assert problem.span.line == line
 
 
+def test_a_call_whose_result_depends_on_a_scalar_is_left():
+    inner = (
+        'def f(k: R.Prim(value="m")) -> R.Shape(["m"]):\n    m = T.int64()\n    return R.shape([m])'
+    )
+    text = function(f"@R.function\n{inner}\nreturn f(R.prim_value(3))")
+    (problem,) = migration(text, "0.25", "0.27").errors
+    assert "the scalar parameter `m` as a size" in problem.message
+
+
+@pytest.mark.parametrize("form", ["[1, 1], pad_value={}", "[1, 1], {}"])
+def test_the_value_of_a_padding_becomes_a_number(form):
+    old = bound(f"R.nn.pad(x, {form.format('R.const(2.0)')})")
+    assert migration(old, "0.19", "0.27").text == bound("R.nn.pad(x, [1, 1], pad_value=2.0)")
+
+
 def test_a_module_with_an_unread_member_is_edited_but_not_verified():
     result = migration(TRAILING.replace("return y", "return R.emit_te(g, y)"), "0.25", "0.27")
     assert result.text == AMONG.replace("return y", "return R.emit_te(g, y)")

@@ -101,3 +101,36 @@ def test_an_operator_without_a_rule_leaves_a_function_checked_in_part(tvms_cli):
     assert status == 1
     assert "`R.fork.blend` is not checked" in err
     assert "0 functions checked whole, 1 in part" in err
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        (f"R.call_tir_inplace(cls.copy, (v, v), [1], {OUT})", None),
+        (f"R.call_tir_inplace(cls.copy, (v, v), [2], {OUT})", "2 is out of range for 2 inputs"),
+        (f"R.call_tir_inplace(cls.copy, (v,), [-1], {OUT})", "no output is in place"),
+        (f"R.call_tir_inplace(cls.copy, (v, v), [0, 1], {OUT})", "2 items for 1 output"),
+        (f"R.call_tir_inplace(cls.copy, (v, v), [1, 1], [{OUT}, {OUT}])", "two outputs"),
+        ('R.call_tir_inplace(cls.copy, (v, v), [1], R.Tensor((2,), "int8"))', "in its place"),
+        ('R.call_tir(cls.copy, (v,), R.Tensor(ndim=1, dtype="float32"))', "needs a shape"),
+        ('R.call_dps_packed("f", (v,), R.Tensor(dtype="float32"))', "needs a shape"),
+        ("R.call_tir(cls.copy, (v,), R.Tensor((2,)))", "`B` of `copy`"),
+        ("cls.copy(v, v)", None),
+        ("cls.copy(v)", "has 2 parameters, but gets 1"),
+        ("cls.copy(v, x)", "`B` of `copy`"),
+    ],
+)
+def test_outputs_and_direct_calls_must_fit(value, words):
+    findings = tvms.check_source(model(f"y = {value}\nreturn v", options="(pure=False)"))
+    assert [words in each.message for each in findings] == [True] * bool(words), findings
+
+
+def test_a_direct_call_of_a_kernel_that_stores_is_impure():
+    assert found(model("cls.copy(v, v)\nreturn v")) == [(10, "impure")]
+
+
+@pytest.mark.parametrize(("outputs", "expected"), [("y", [(6, "scope")]), ("t, y", [])])
+def test_a_closure_cannot_capture_a_dataflow_variable(outputs, expected):
+    inner = f"@R.function\n    def f(a: {OUT}):\n        return R.add(a, t)"
+    block = f"with R.dataflow():\n    t = R.exp(v)\n    {inner}\n    y = f(v)"
+    assert found(function(f"{block}\n    R.output({outputs})\nreturn y")) == expected

@@ -9,6 +9,7 @@ from tvmscript_lite.relax import types
 
 # The calls that allocate their outputs, and pass them after their arguments.
 DESTINATION_PASSING = ("call_tir", "call_tir_inplace", "call_tir_with_grad", "call_dps_packed")
+_WITH_OUTPUTS = (*DESTINATION_PASSING, "dist.call_tir_local_view")
 
 Functions = Mapping[str, ir.Function]
 
@@ -86,23 +87,34 @@ class Site(NamedTuple):
 
 def call_site(call: ir.Node, module: Functions) -> Site | None:
     """None for any other node, and for a call that does not give its callee enough to go by."""
-    match call:
-        case rx.FunctionCall(target, args):
-            given = [_given(each) for each in args]
-        case rx.Call(op, (target, operands)) if op in DESTINATION_PASSING and call.types:
-            if type(operands) is rx.Tuple:
-                given = [_given(each) for each in operands.fields]
-            else:
-                given = [*getattr(types.type_of(operands), "fields", ())]
-            given += [each for each, place in outputs(call) if place < 0]
-            if type(sizes := call.attrs.get("tir_vars")) is rx.Shape:
-                given += [rx.PrimType(each.dtype, each) for each in sizes.sizes]
-        case _:
-            return None
-    callee = module.get(name := named_function(target, module) or "")
+    if (given := given_types(call)) is None:
+        return None
+    callee = module.get(name := named_function(ir.children(call)[0], module) or "")
     if isinstance(callee, ir.PrimFunc | ir.RelaxFunction) and len(callee.params) == len(given):
         return Site(name, callee, given)
     return None
+
+
+def given_types(call: ir.Node) -> list[rx.Type | None] | None:
+    """The types of what a callee gets: the inputs, any new outputs, then any trailing sizes."""
+    match call:
+        case rx.FunctionCall(_, args):
+            return [_given(each) for each in args]
+        case rx.Call(op, (_, operands)) if op in _WITH_OUTPUTS and call.types:
+            trailing = call.attrs.get("tir_vars")
+            sizes = types.sizes_of(types.type_of(trailing)) if isinstance(trailing, rx.Expr) else ()
+            if sizes is not None and (inputs := input_types(operands)) is not None:
+                new = [each for each, place in outputs(call) if place < 0]
+                return [*inputs, *new, *[rx.PrimType(each.dtype, each) for each in sizes]]
+    return None
+
+
+def input_types(operands: rx.Expr) -> list[rx.Type | None] | None:
+    """The types within a tuple of arguments; None if it is not known to be a tuple."""
+    if type(operands) is rx.Tuple:
+        return [_given(each) for each in operands.fields]
+    whole = types.type_of(operands)
+    return [*whole.fields] if isinstance(whole, rx.TupleType) else None
 
 
 def _given(arg: rx.Expr) -> rx.Type | None:

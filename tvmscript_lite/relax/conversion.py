@@ -24,6 +24,8 @@ def converted(script: ir.Script, target: Dialect) -> ir.Script:
     old = dialect(script.version) if script.version else NEWEST
     if old.has(Trait.EARLY_RELAX):
         script = _with_purity_stated(script)
+    if Trait.PRIM_TYPE_VALUES in old.traits - target.traits:
+        _require_known_results(script, target)
     if not target.has(Trait.TRAILING_SIZES):
         script = _with_sizes_as_arguments(script, target)
     elif isinstance(script, ir.IRModule) and not old.has(Trait.TRAILING_SIZES):
@@ -206,6 +208,22 @@ def computed_with(function: ir.Node) -> set[ir.Node]:
     """The variables that are in a shape or an expression, and not just passed on as scalars."""
     holders = [x for x in ir.walk(function) if not isinstance(x, rx.PrimValue | rx.PrimType)]
     return {x for holder in holders for x in ir.children(holder) if type(x) is ir.Var}
+
+
+def _require_known_results(script: ir.Script, target: Dialect) -> None:
+    """TVM no longer puts a scalar argument into the type of a call's result, and so refuses it."""
+    calls = {getattr(each.callee, "name", ""): each for each in ir.find(script, rx.FunctionCall)}
+    for callee in [each for each in ir.find(script, ir.RelaxFunction) if each.name in calls]:
+        shaped = [each.type for each in callee.params if type(each.type) is not rx.PrimType]
+        scalars = {*map(types.scalar_of, callee.params)}.difference(
+            *map(types.defined_sizes, shaped)
+        )
+        shapes = [x for x in ir.walk(callee.returns) if isinstance(x, rx.TensorType | rx.ShapeType)]
+        if size := next((x for x in ir.find(tuple(shapes), ir.Var) if x in scalars), None):
+            what = f"a call whose result has the scalar parameter `{size.name}` as a size"
+            hint = f'make the parameter an `R.Shape(["{size.name}"])`'
+            message = f"TVM {target.version} cannot express {what}"
+            raise error(message, calls[callee.name].span, hint=hint, code="inexpressible")
 
 
 def _with_values_checked(node: ir.Node) -> ir.Node | None:

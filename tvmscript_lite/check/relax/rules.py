@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from tvmscript_lite import ir
-from tvmscript_lite.check.relax.kernels import kernel_problems
+from tvmscript_lite.check.relax.kernels import kernel_problems, writes_parameters
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.relax import types
@@ -49,7 +49,9 @@ class _Checker:
             is_dataflow = isinstance(statement, rx.Dataflow)
             for binding in rx.Body((statement,), body.result).bindings:
                 yield from self._binding(function, binding, defined)
-                yield from _effects(function, binding, is_dataflow)
+                yield from _effects(function, binding, is_dataflow, self._module)
+            if isinstance(statement, rx.Dataflow) and function.checked:
+                yield from _captures(statement)
         span = function.span if type(body.result) is rx.Var else body.result.span or function.span
         yield from _undefined(function, body.result, defined, span)
 
@@ -67,8 +69,7 @@ class _Checker:
                 defined.update(types.defined_sizes(value.type))
             yield from _undefined(function, value, defined, span)
             yield from _misfits(binding)
-            if isinstance(call := _computed(binding), rx.Call):
-                yield from kernel_problems(call, self._module, span)
+            yield from kernel_problems(_computed(binding), self._module, span)
         if isinstance(binding.var.type, rx.PrimType):
             defined.update(types.defined_sizes(binding.var.type))
 
@@ -90,6 +91,13 @@ def _misfits(binding: rx.Binding) -> Iterator[Diagnostic]:
     if isinstance(value, rx.Call) and inferred is None and not is_packed(value):
         why = "the type of its result is unknown" if value.op in OPERATORS else "it is not known"
         yield Diagnostic(f"`R.{value.op}` is not checked: {why}", span, code="unsupported")
+    if (
+        isinstance(value, rx.FunctionCall)
+        and type(value.callee) is rx.Var
+        and not value.callee.type
+    ):
+        message = f"the call of `{value.callee.name}` is not checked"
+        yield Diagnostic(message, span, code="unsupported")
     if isinstance(cast, rx.MatchCast):
         if inferred and types.contradicts(cast.type, inferred):
             message = f"{types.described(inferred)} can never be {types.described(cast.type)}"
@@ -112,7 +120,10 @@ def _contradiction(subject: str, actual: rx.Type, stated: rx.Type, span: Span | 
 
 
 def _effects(
-    function: ir.RelaxFunction, binding: rx.Binding, is_dataflow: bool
+    function: ir.RelaxFunction,
+    binding: rx.Binding,
+    is_dataflow: bool,
+    module: Mapping[str, ir.Function],
 ) -> Iterator[Diagnostic]:
     match value := _computed(binding):
         case rx.Call(op) if not is_pure(value):
@@ -121,6 +132,8 @@ def _effects(
             what = f"`{name}`"
         case rx.FunctionCall(rx.GlobalRef(name, rx.CallableType(is_pure=False))):
             what = f"`{name}`"
+        case rx.FunctionCall(rx.GlobalRef(name)) if writes_parameters(name, module):
+            what = f"`{name}` without `R.call_tir`"
         case _:
             return
     span = value.span or binding.span
@@ -132,6 +145,18 @@ def _effects(
     elif function.is_pure and function.checked and not function.attrs.get(_ASSERTS_PURITY):
         message = f"{what} may have side effects, but `{function.name}` is pure"
         yield Diagnostic(message, span, "write `@R.function(pure=False)`", "impure")
+
+
+def _captures(block: rx.Dataflow) -> Iterator[Diagnostic]:
+    """A closure may outlive the block, so it cannot use the block's own variables."""
+    local = {each.var for each in block.bindings}.difference(block.outputs)
+    for each in block.bindings:
+        if isinstance(each.value, ir.RelaxFunction):
+            for var in ir.find(each.value, rx.Var):
+                if var in local and var is not each.var:
+                    message = f"`{each.var.name}` captures the dataflow variable `{var.name}`"
+                    hint = "pass it as an argument, or add it to `R.output(...)`"
+                    yield Diagnostic(message, each.value.span, hint, "scope")
 
 
 def _undefined(

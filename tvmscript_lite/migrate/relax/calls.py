@@ -120,6 +120,8 @@ def _operator(editor: RelaxEditor, call: tree.Call) -> tree.Call | None:
                 mark_value(editor, value, wraps_numbers=True)
         elif parameter.kind in _TAKE_VALUES or parameter.stars == "*":
             mark_value(editor, value, wraps_numbers=parameter.kind == "arguments")
+        elif parameter.kind == "float" and editor.gains(Trait.PAD_MODE_FIRST):
+            _bare_number(editor, value)
         elif parameter.kind == "dtype":
             _no_dtype(editor, value)
     absent = row.parameters.keys() - {parameter.name for parameter, _ in given}
@@ -153,6 +155,13 @@ def _rename(editor: RelaxEditor, item: tree.Keyword, word: str) -> None:
 def _keyword(editor: RelaxEditor, item: tree.Keyword) -> str | None:
     word = editor.state.keywords.get(item)
     return word and word + editor.splice(item)[len(item.name) :]
+
+
+def _bare_number(editor: RelaxEditor, value: tree.Expr) -> None:
+    """The value of a padding was a constant tensor, and is now a number."""
+    is_constant = type(value) is tree.Call and editor.names.path(value) == "R.const"
+    if is_constant and (number := argument(value, 0, "value")):  # type: ignore[arg-type]
+        editor.splicer.replace(value, editor.text(number))
 
 
 def _no_dtype(editor: RelaxEditor, value: tree.Expr | None) -> None:
