@@ -246,3 +246,34 @@ def test_agreement_names_the_branch_that_did_not_run(against):
 
     status, out = against(branched("sin"), branched("cos"))
     assert (status, "did not run with these inputs" in out) == (0, True)
+
+
+def lone(params, value):
+    return f"@R.function\ndef main({params}):\n    y = {value}\n    return y\n"
+
+
+MATRIX = 'x: R.Tensor(("n", 16), "float32")'
+LAYERS = 'x: R.Tensor((1, 512), "float32"), w: R.Tensor((512, 512), "float32"), v: R.Tensor((512, "n"), "float32")'
+MASK = 'R.triu(R.full_like(x, R.const(-{}, "float32")), 1)'
+
+
+@pytest.mark.parametrize(
+    ("params", "value", "ours", "theirs", "verdict"),
+    [
+        (MATRIX, f"{MASK.format(1e9)} {{}} x", "+", "-", "y differs"),
+        (MATRIX, f"{MASK.format(1e4)} {{}} x", "+", "-", "y differs"),
+        (MATRIX, "{}", "(x, (x, x))", "((x, x), x)", "is (_, (_, _)) here, and ((_, _), _) there"),
+        ('x: R.Tensor(("n",), "int32")', "R.{}(x, R.const(3))", "divide", "floor_divide", "8 bits:"),
+        (LAYERS, "R.nn.softmax(R.matmul(R.nn.{}(R.matmul(x, w)), v))", "relu", "gelu", "y differs"),
+    ],
+    ids=["mask", "small mask", "nesting", "negative integers", "saturation"],
+)  # fmt: skip
+def test_what_ordinary_inputs_hide_is_found(against, params, value, ours, theirs, verdict):
+    status, out = against(lone(params, value.format(ours)), lone(params, value.format(theirs)))
+    assert (status, verdict in out) == (1, True), out
+
+
+def test_indices_stay_small_and_the_verdict_says_so(against):
+    text = lone(f'{MATRIX}, i: R.Tensor((4,), "int32")', "R.take(x, i, axis=0)")
+    status, out = against(text, text)
+    assert (status, "random integers lay in [0, 8)" in out) == (0, True)

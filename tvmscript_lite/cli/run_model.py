@@ -67,7 +67,7 @@ def _against(
     model: Model, other: Model, sample: Sample, args: argparse.Namespace
 ) -> dict[str, Any]:
     found = compare_models(model, other, sample, (args.rtol, args.atol))
-    result = {"path": args.against, "inputs": "ordinary", "rounding": {}, **vars(found)}
+    result = {"path": args.against, "rounding": {}, **vars(found)}
     result["differences"] = {name: each._asdict() for name, each in found.differences.items()}
     result["parting"] = dict(zip(["here", "there"], map(_place, found.parting), strict=True))
     if "the result" in found.mismatches:

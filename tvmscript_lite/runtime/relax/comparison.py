@@ -5,6 +5,7 @@ ordered differently.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -13,11 +14,12 @@ import numpy as np
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import counted, error
+from tvmscript_lite.faults import FAILURES, SanitizerError
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.runtime.arguments import Array
 from tvmscript_lite.runtime.comparison import TOLERANCES, Discrepancy, compare
 from tvmscript_lite.runtime.relax.model import Model
-from tvmscript_lite.runtime.relax.sample import Sample
+from tvmscript_lite.runtime.relax.sample import BYTES, Sample, variations
 from tvmscript_lite.runtime.relax.values import Frame, bind_arguments, leaves
 
 Tolerances = tuple[float | None, float | None]
@@ -41,7 +43,8 @@ class Trace:
         given = deepcopy(inputs)
         for _, each in leaves("", tuple(given)):
             self._latest[id(each)] = each, None
-        self.returned = model.outputs(model.observed(given, self._record))
+        result = model.observed(given, self._record)
+        self.returned, self.nesting = model.outputs(result), _nesting(result)
         self.inputs = model.inputs(given)
 
     def _record(self, binding: rx.Binding, used: list[Any], value: Any, written: list[Any]) -> None:
@@ -65,6 +68,11 @@ class Trace:
         return found
 
 
+def _nesting(value: Any) -> str:
+    """The tuples of a value, as in `(_, (_, _))`."""
+    return f"({', '.join(map(_nesting, value))})" if type(value) is tuple else "_"
+
+
 @dataclass
 class ModelComparison:
     """`unproven` and `untested` are as for kernels. `mismatches` has outputs of different kinds.
@@ -74,6 +82,7 @@ class ModelComparison:
     """
 
     differences: dict[str, Discrepancy] = field(default_factory=dict)
+    inputs: str = "ordinary"  # Those that showed the differences.
     mismatches: dict[str, str] = field(default_factory=dict)
     parting: tuple[Step | None, Step | None] = (None, None)
     unproven: dict[str, str] = field(default_factory=dict)
@@ -85,17 +94,39 @@ def compare_models(
 ) -> ModelComparison:
     """`limits` are the relative and the absolute tolerance."""
     _require_same_inputs(theirs.entry, sample.inputs)
-    a, b = Trace(ours, sample.inputs), Trace(theirs, sample.inputs)
+    ran: set[rx.Binding] = set()
+    result, tried = _trial(ours, theirs, sample.inputs, limits, ran), []
+    for name, inputs in variations(sample):
+        if result.differences or result.mismatches:
+            break
+        # Such inputs may well be invalid, as indices for one.
+        with suppress(*FAILURES, SanitizerError):
+            other = _trial(ours, theirs, inputs, limits, ran)
+            if other.differences or other.mismatches or (result.unproven and not other.unproven):
+                result, other.inputs = other, name
+            tried.append(name)
+    _note_gaps((ours, theirs), ran, sample, tried, result.untested)
+    return result
+
+
+def _trial(
+    ours: Model, theirs: Model, inputs: list[Any], limits: Tolerances, ran: set[rx.Binding]
+) -> ModelComparison:
+    a, b = Trace(ours, inputs), Trace(theirs, inputs)
+    ran.update(a.ran, b.ran)
     result = ModelComparison()
     if len(a.returned) != len(b.returned):
         returns = f"has {counted(len(a.returned), 'value')} here, and {len(b.returned)} there"
         result.mismatches["the result"] = returns
+    elif a.nesting != b.nesting:
+        result.mismatches["the result"] = f"is {a.nesting} here, and {b.nesting} there"
+    if result.mismatches:
         return result
     pairs = {
         name: (x, y) for (name, x), y in zip(a.returned.items(), b.returned.values(), strict=True)
     }
     for (name, x), y, before in zip(
-        a.inputs.items(), b.inputs.values(), ours.inputs(sample.inputs).values(), strict=True
+        a.inputs.items(), b.inputs.values(), ours.inputs(inputs).values(), strict=True
     ):
         if isinstance(x, np.ndarray) and not x.tobytes() == y.tobytes() == before.tobytes():
             pairs[f"{name} (changed in place)"] = x, y
@@ -106,7 +137,6 @@ def compare_models(
         result.parting = _parting(a, b, here, limits), _parting(b, a, there, limits)
     elif len(result.untested) == len(pairs) and all(map(_shows_nothing, result.untested.values())):
         result.unproven, result.untested = result.untested or {"the model": "returns nothing"}, {}
-    _note_gaps((ours, theirs), a.ran | b.ran, sample, result.untested)
     return result
 
 
@@ -146,12 +176,17 @@ def _is_uniform(x: Array) -> bool:
 
 
 def _discrepancy(x: Array, y: Array, limits: Tolerances) -> Discrepancy | None:
-    """Sums grow from layer to layer, and the absolute tolerance grows with their typical size."""
+    """Sums grow from layer to layer, and the absolute tolerance grows with their typical size.
+
+    A mask of -1e9 must not count as typical: so the small elements that differ at all decide.
+    """
     rtol, atol = limits
     if atol is None and y.dtype.kind not in "biu":
-        sizes = np.abs(y.astype(np.float64))
-        if (sizes := sizes[np.isfinite(sizes)]).size and (typical := np.median(sizes)) > 1:
-            atol = TOLERANCES[y.itemsize] * float(typical)
+        sizes = np.abs(y[x != y].astype(np.float64))
+        if (sizes := sizes[np.isfinite(sizes) & (sizes > 0)]).size:
+            lowest_tenth, median = np.quantile(sizes, [0.1, 0.5], method="lower")
+            if (typical := min(median, 10 * lowest_tenth)) > 1:
+                atol = TOLERANCES[y.itemsize] * float(typical)
     return compare(x, y, rtol, atol)
 
 
@@ -174,7 +209,11 @@ def _parting(ours: Trace, theirs: Trace, wrong: tuple[Any, ...], limits: Toleran
 
 
 def _note_gaps(
-    models: tuple[Model, Model], ran: set[rx.Binding], sample: Sample, untested: dict[str, str]
+    models: tuple[Model, Model],
+    ran: set[rx.Binding],
+    sample: Sample,
+    tried: list[str],
+    untested: dict[str, str],
 ) -> None:
     functions = [
         x for each in models for x in each.functions.values() if type(x) is ir.RelaxFunction
@@ -185,6 +224,6 @@ def _note_gaps(
     if kinds - {*"biu"}:
         untested["random floats"] = "lay in [-1, 1)"
     if kinds & {*"iu"}:
-        untested["random integers"] = "lay in [0, 8)"
+        untested["random integers"] = "had 8 bits" if BYTES in tried else "lay in [0, 8)"
     if sample.sizes:
         untested["the sizes"] = "were " + " ".join([f"{k}={v}" for k, v in sample.sizes.items()])

@@ -1,6 +1,6 @@
 """Makes up the inputs of a model's trial run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +9,11 @@ from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import did_you_mean, error
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.relax import types
-from tvmscript_lite.runtime.arguments import numpy_dtype
+from tvmscript_lite.runtime.arguments import Array, numpy_dtype
 from tvmscript_lite.runtime.relax.values import Frame
 from tvmscript_lite.runtime.sample import converted, fill_randomly, missing_values
+
+BYTES = "integers of 8 bits"
 
 
 class Sample(NamedTuple):
@@ -68,6 +70,38 @@ def sample_inputs(function: ir.RelaxFunction, given: Mapping[str, Any], seed: in
 
     inputs = [assembled(each.name, each.type) for each in function.params]
     return Sample(inputs, {var.name: value for var, value in frame.sizes.items()}, random)
+
+
+def variations(sample: Sample) -> Iterator[tuple[str, list[Any]]]:
+    """Other inputs, each with its name, for what the ordinary ones hide. Given ones are kept."""
+    made_up = {id(each) for each in sample.random.values()}
+    kinds = {each.dtype.kind for each in sample.random.values()}
+    generator = np.random.default_rng(0)
+
+    def varied(value: Any, change: Callable[[Array], Any]) -> Any:
+        if type(value) in (tuple, list):
+            return type(value)([varied(each, change) for each in value])
+        return np.asarray(change(value)).astype(value.dtype) if id(value) in made_up else value
+
+    def small(x: Array) -> Any:
+        """Weights of this scale keep sums near 1, so that no softmax or sigmoid saturates."""
+        if x.dtype.kind in "biu":
+            return ~x if x.dtype == bool else x
+        return x / np.sqrt(max(*x.shape, 1)) if x.ndim > 1 else x
+
+    def wide(x: Array) -> Any:
+        if x.dtype.kind not in "iu":
+            return x
+        values = generator.integers(0, 256, x.shape) - 128 * (x.dtype.kind == "i")
+        return np.where(values == 0, 1, values)  # It may be a divisor.
+
+    if kinds - {*"iu"}:
+        yield (
+            "smaller floats" + " and opposite bools" * ("b" in kinds),
+            varied(sample.inputs, small),
+        )
+    if kinds & {*"iu"}:
+        yield BYTES, varied(sample.inputs, wide)
 
 
 def _parts(name: str, type_: rx.Type | None) -> list[tuple[str, rx.Type | None]]:
