@@ -19,7 +19,7 @@ LAYERS = [
     ["stored", "check", "fmt", "migrate", "specialization", "optimize", "analysis", "sanitizer"],
     ["codegen", "compare"],
     ["runtime"],
-    ["integrations", "server"],
+    ["integrations", "script", "server"],
     ["cli"],
     ["__init__", "__main__"],
 ]
@@ -34,6 +34,9 @@ METHOD_IMPORTS = {
     ("ir/function.py", "RelaxFunction.specialize", "specialization.specialize"),
     ("ir/function.py", "IRModule.specialize", "specialization.specialize"),
     ("ir/function.py", "Definition.__reduce__", "ir.flat.reduced"),
+    ("ir/function.py", "Definition.show", "printer.display.show"),
+    ("ir/function.py", "Definition.with_attrs", "script.attributes.with_attrs"),
+    ("ir/overloads.py", "in_script", "script.bridge"),
     ("ir/flat.py", "upgraded", "stored.with_relax_read"),
 }
 

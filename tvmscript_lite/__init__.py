@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from tvmscript_lite import analysis, ir
+    from tvmscript_lite import analysis, ir, script
     from tvmscript_lite.api import load, parse
     from tvmscript_lite.check import check_source
     from tvmscript_lite.codegen import Program, generate_c
@@ -44,6 +44,7 @@ _HOMES = {
     "migrate": ["migrate_source"],
     "query.verify": ["verify"],
     "runtime": ["Kernel", "build", "interpret"],
+    "script": ["script"],
     "source": ["Span"],
     "transform.lower": ["lower"],
     "codegen": ["Program", "generate_c"],
@@ -78,6 +79,7 @@ __all__ = [
     "lower",
     "migrate_source",
     "parse",
+    "script",
     "specialize",
     "structural_equal",
     "structural_hash",

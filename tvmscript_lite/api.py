@@ -26,7 +26,10 @@ def parse(
     `dialect` is the TVM version that it is written for, such as "0.19"; by default that is
     detected from the text. `values` gives the names that the script takes from its host program.
     """
-    file = ScriptFile(source_for(text, filename), dialect, values)
+    return only_script(ScriptFile(source_for(text, filename), dialect, values))
+
+
+def only_script(file: ScriptFile) -> ir.Script:
     first, *others = principal(require_scripts(file))
     if others:
         names = ", ".join(by_name(file.scripts))

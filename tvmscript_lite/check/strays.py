@@ -47,6 +47,8 @@ def _bad_decorator(file: ScriptFile, line: Line, code: str, span: Span) -> Itera
 def _is_unbound(file: ScriptFile, name: str) -> bool:
     """Whether a file that has its own imports never mentions a name but to take an attribute."""
     code = file.outline.code
-    has_imports = re.search(r"(?m)^from tvm\b", code) and not re.search(r"import\s*\*", code)
+    has_imports = re.search(r"(?m)^from tvm(script_lite)?\b", code) and not re.search(
+        r"import\s*\*", code
+    )
     binds = rf"import.*\b{name}\b|(?<![\w.]){name}\b(?!\.)"
     return bool(has_imports) and name.isidentifier() and not re.search(binds, code)

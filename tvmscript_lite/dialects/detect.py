@@ -32,8 +32,12 @@ class _VersionRule(NamedTuple):
     text: tuple[_Clue, ...] = ()
 
 
-_IMPORTS_TIRX = _Clue(("tirx",), r"(?m)^[ \t#]*(from|import) +tvm\b.*\btirx\b|[\"']tirx\.")
-_IMPORTS_TIR = _Clue(("tir",), r"\b(from|import) +tvm\.script\b.*\btir\b|\bscript\.tir\b")
+_IMPORTS_TIRX = _Clue(
+    ("tirx",), r"(?m)^[ \t#]*(from|import) +tvm(script_lite)?\b.*\btirx\b|[\"']tirx\."
+)
+_IMPORTS_TIR = _Clue(
+    ("tir",), r"\b(from|import) +tvm(script_lite)?\.script\b.*\btir\b|\bscript\.tir\b"
+)
 
 _SCHEDULABLE = _Clue(("s_tir",), r"\bs_tir *=")
 _CLASSIC = _Clue((".block(", ".allocate(", ".LetStmt("), r"\A(?![\s\S]*\.sblock)")

@@ -89,7 +89,7 @@ def _printed_lines(
 
 
 def _is_dump(file: ScriptFile) -> bool:
-    return not re.search(r"(?m)^\s*(from|import) +tvm\b", file.outline.code)
+    return not re.search(r"(?m)^\s*(from|import) +tvm(script_lite)?\b", file.outline.code)
 
 
 def require_imports(file: ScriptFile, definition: ScriptDefinition, text: str) -> None:

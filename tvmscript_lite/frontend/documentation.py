@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError
-from tvmscript_lite.dialects import NEWEST
+from tvmscript_lite.dialects import NEWEST, tables
+from tvmscript_lite.dialects.names import releases_by_name
 from tvmscript_lite.frontend.relax.library import FUNCTIONS
 from tvmscript_lite.frontend.tir.library import scalars
 from tvmscript_lite.frontend.tir.library.registry import LIBRARY
@@ -49,6 +50,14 @@ def entry(namespace: Namespace, name: str) -> Entry | None:
         text = f"The type `{key}`. As a call, `expr` converted to it, or else a new variable."
         return Entry(_of_function(scalars.construct), text)
     return None
+
+
+def spellings(namespace: Namespace) -> list[str]:
+    """Every name that has an entry, as some version spells it."""
+    renamed = [name for row in tables.SPELLINGS.values() for name in row.values() if name]
+    of_tir = [*releases_by_name(), *tables.SYNONYMS, *renamed]
+    others = {"T": of_tir, "R": [*SYNONYMS], "I": []}[namespace]
+    return sorted({name for name in (*entries(namespace), *others) if entry(namespace, name)})
 
 
 @cache

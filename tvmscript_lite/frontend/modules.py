@@ -54,8 +54,15 @@ class ModuleReader:
             self._announce(reference.span, reference)
         for line, known in self._context.known.items():
             returns = (known.returns or ir.VOID) if isinstance(known, ir.PrimFunc) else None
-            name = self._host.outline.name_span(line)
-            self._module.functions[known.name] = FunctionRef(known.name, name, returns)
+            span = self._host.outline.name_span(line)
+            self._module.functions[known.name] = FunctionRef(known.name, span, returns)
+        for name, made in self._context.live.functions.items() if self._context.live else ():
+            assert isinstance(made, ir.PrimFunc | ir.RelaxFunction)
+            returns = (made.returns or ir.VOID) if type(made) is ir.PrimFunc else None
+            self._module.functions[name] = FunctionRef(
+                name, self._evaluator.span(self._node), returns
+            )
+            self._add(name, made.replace(name=name, symbol=made.symbol and name))
         is_checked = self._is_checked()
         for statement in body:
             if statement.start in lines and lines[statement.start] in self._context.known:
@@ -90,12 +97,16 @@ class ModuleReader:
                 read = members.read(node)
             except ScriptError as failure:
                 cause = failure.diagnostics[0]
+                if self._context.live and cause.code != "unsupported":
+                    raise  # Its author is at hand, to correct it.
                 where = f"on line {cause.span.line}, " if cause.span else ""
                 self._other_member(node, where + cause.message)
             else:
                 self._add(node.name, read if is_checked else read.replace(checked=False))
 
     def _is_checked(self) -> bool:
+        if (given := self._context.options(self._node)) is not None:
+            return bool(given.get("check_well_formed", True))
         calls = [each for each in self._node.decorators if type(each) is tree.Call]
         options = filter(None, [keyword(call, "check_well_formed") for call in calls])
         return all(self._evaluator.value(each.value) for each in options)
@@ -118,6 +129,8 @@ class ModuleReader:
         if tree.is_docstring(node) or type(node) is tree.KeywordStmt or self._read_attrs(node):
             return
         span = self._evaluator.span(node)
+        if self._context.live and isinstance(node, tree.Assign | tree.AnnAssign):
+            return  # Python has run it.
         if type(node) is tree.Assign and not re.search(r"\b(R|I|relax)\.", span.text):
             self._evaluator.value(node.value)  # A constant of the class, which the host finds.
             return

@@ -158,7 +158,7 @@ class ScriptFile:
                 self.definitions.append(definition)
         self._has_relax = any(each.has_relax for each in self.definitions)
         self.dialects = (
-            (dialect(version),) if version else detect(source.text, self._script_code(), preferred)
+            (dialect(version),) if version else detect(source.text, self.script_code(), preferred)
         )
 
     def _new_evaluator(self, source: Source, scope: Scope, context: ReadContext) -> Evaluator:
@@ -220,7 +220,7 @@ class ScriptFile:
             definition.members = [each for each in members if each and each.kind != "module"]
         return definition
 
-    def _script_code(self) -> str:
+    def script_code(self) -> str:
         """The code from which the version is detected: the imports and the scripts."""
         code = self.outline.code
         imports = [line.code for line in self.outline.root.body if imported(line.code)]
@@ -271,7 +271,7 @@ class ScriptFile:
             else:
                 if warn:
                     _warn_if_ambiguous(context, candidates)
-                    _warn_of_text(script)
+                    warn_of_text(script)
                 return script
         raise failures[0]
 
@@ -333,7 +333,7 @@ def _warn_if_ambiguous(context: ReadContext, candidates: Iterable[Dialect]) -> N
             return
 
 
-def _warn_of_text(script: ir.Script) -> None:
+def warn_of_text(script: ir.Script) -> None:
     for each in script.functions if isinstance(script, ir.IRModule) else ():
         if type(each) is ir.OpaqueFunction and each.reason:
             message = f"`{each.name}` is kept as text: {each.reason}"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from tvmscript_lite.ir.dtype import UNKNOWN, DType, pointer
 from tvmscript_lite.ir.node import Node, binder, child, data, ignored, node
+from tvmscript_lite.ir.overloads import Indexed, Operand
 
 # What an attribute, an annotation or an argument of a call may hold.
 Value: TypeAlias = "Node | bool | int | float | str | tuple[Value, ...] | None"
@@ -24,7 +25,7 @@ UnaryOp = Literal["Not", "BitwiseNot"]
 DEFAULT_ALIGNMENT = 64
 
 
-class Expr(Node):
+class Expr(Node, Operand):
     """A value of some `dtype`."""
 
     __slots__ = ()
@@ -56,7 +57,7 @@ class Var(Expr, Symbol):
 
 
 @node
-class Buffer(Symbol):
+class Buffer(Symbol, Indexed):
     """A shaped view of memory.
 
     `data` is the pointer that it views, or None if the memory is its own. No `strides` means
@@ -89,6 +90,9 @@ class IntImm(Expr):
     value: int = data()
     dtype: DType = data()
 
+    def __index__(self) -> int:
+        return self.value
+
 
 @node
 class FloatImm(Expr):
@@ -96,6 +100,9 @@ class FloatImm(Expr):
 
     value: float = data()
     dtype: DType = data()
+
+    def __float__(self) -> float:
+        return self.value
 
 
 @node

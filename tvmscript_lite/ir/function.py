@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tvmscript_lite.ir.dtype import DType
 from tvmscript_lite.ir.expr import NO_ATTRS, Attrs, Buffer, Var
@@ -28,6 +28,28 @@ class Definition(Node):
         from tvmscript_lite.printer import script
 
         return script(self, dialect, imports)
+
+    def show(self, style: str | None = None, dialect: str | None = None) -> None:
+        """Display the script: highlighted in a terminal or a notebook, and else as it is.
+
+        `style` is "light", "dark" or the name of one of Pygments' styles.
+        """
+        from tvmscript_lite.printer.display import show
+
+        show(self, style, dialect)
+
+    def with_attr(self, key: str | Mapping[str, Any], value: Any = None) -> Self:
+        """A copy with one more attribute, or with all those of a dict."""
+        return self.with_attrs({key: value} if isinstance(key, str) else key)
+
+    def with_attrs(self, attrs: Mapping[str, Any]) -> Self:
+        """A copy with these attributes set, and without those whose value is None."""
+        from tvmscript_lite.script.attributes import with_attrs
+
+        return with_attrs(self, attrs)
+
+    def without_attr(self, key: str) -> Self:
+        return self.with_attrs({key: None})
 
     def __str__(self) -> str:
         return self.script()
@@ -56,6 +78,11 @@ class PrimFunc(Definition):
     schedulable: bool = data(default=True)
     version: str | None = ignored(default=None)
     checked: bool = ignored(default=True)
+
+    @property
+    def buffer_map(self) -> dict[Var | Buffer, Buffer]:
+        """The buffer of each parameter that has one. Here that is the parameter itself."""
+        return {each: each for each in self.params if type(each) is Buffer}
 
     def specialize(self, values: Mapping[Any, Any], *, simplify: bool = False) -> "PrimFunc":
         """This function with values for some parameters or sizes. See `tvms.specialize`."""
@@ -141,6 +168,14 @@ class IRModule(Definition, Mapping[str, Function]):
         if self.names[index : index + 1] != (name,):
             raise KeyError(name)
         return self.functions[index]
+
+    if not TYPE_CHECKING:  # A type checker would accept any name.
+
+        def __getattr__(self, name):
+            """`Module.f` is `Module["f"]`, unless a module has an attribute of that name."""
+            if name not in self.marks.all and name in self.names:
+                return self[name]
+            raise AttributeError(f"this module has no attribute or function {name!r}")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)

@@ -12,6 +12,7 @@ from tvmscript_lite.ir.dtype import DType
 from tvmscript_lite.ir.expr import NO_ATTRS, Attrs, Symbol, Value
 from tvmscript_lite.ir.function import RelaxFunction
 from tvmscript_lite.ir.node import Node, binder, child, data, derived, ignored, node
+from tvmscript_lite.ir.overloads import Indexed, Operand
 
 Sizes: TypeAlias = tuple[tir.Expr, ...]
 
@@ -93,7 +94,7 @@ VOID = TupleType()
 # ---- Leaves
 
 
-class Expr(RelaxNode):
+class Expr(RelaxNode, Operand, Indexed):
     """A value of Relax."""
 
     __slots__ = ()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.source import Source
 
-_FROM = re.compile(r"\bfrom +(?!tvm\b)[\w.]*?(\w+) +import *(\([^)]*|.*)")
+_FROM = re.compile(r"\bfrom +(?!tvm(?:script_lite)?\b)[\w.]*?(\w+) +import *(\([^)]*|.*)")
 
 
 class Companions:

@@ -9,11 +9,15 @@ from tvmscript_lite.frontend.scripts import ScriptFile
 from tvmscript_lite.source import Edit, Source
 from tvmscript_lite.syntax.outline import STRING_OR_COMMENT, Line
 
-_FROM = re.compile(r"from\s+(tvm(?:\.script(?:\.parser|\.ir_builder)?)?)\s+import\b")
+_FROM = re.compile(
+    r"from\s+(tvm(?:(?:script_lite)?\.script(?:\.parser|\.ir_builder)?)?)\s+import\b"
+)
 _ITEM = re.compile(r"(?<![\w.])(tirx?|ty)\b(?:\s+as\s+(\w+))?(?!\.)")
-_DOTTED = re.compile(r"(?<=\btvm\.script\.)(?:(?:parser|ir_builder)\.)?(tirx?)\b(?!\.tile)")
-_MEMBERS = re.compile(r"from\s+tvm\.script\.(?:parser\.)?tirx?\s+import\s+([^;]*)$")
-_ASSIGNED = re.compile(r"(?m)^[ \t]*\w+ *= *(?:tvm\.)?script\.(tirx?) *$")
+_DOTTED = re.compile(
+    r"\btvm(?:script_lite)?\.script\.(?:(?:parser|ir_builder)\.)?(tirx?)\b(?!\.tile)"
+)
+_MEMBERS = re.compile(r"from\s+tvm(?:script_lite)?\.script\.(?:parser\.)?tirx?\s+import\s+([^;]*)$")
+_ASSIGNED = re.compile(r"(?m)^[ \t]*\w+ *= *(?:tvm\w*\.)?script\.(tirx?) *$")
 _COMMENTED = re.compile(r"(?m)^[ \t]*(# )(from (?:tvm|typing)[\w.]* import [\w ]+)$")
 _RETIRED = re.compile(r"tvm\.(tir|script\.ty|tirx\.layout\.Axis)")
 _AXIS_IMPORT = "from tvm.tirx.layout import Axis"
@@ -33,8 +37,9 @@ def import_edits(
     wanted = {"I": "ir as I", prefix: f"{target.module} as {prefix}"}
     is_old = any(each.has(Trait.LISTED_AXES) for each in file.dialects)
     defined = {*bound, *file.host.bindings(file.outline.root)}
+    is_live = any("tvmscript_lite.script" in line.code for line in lines)
     additions = [
-        f"from tvm.script import {text}"
+        f"from {'tvmscript_lite' if is_live else 'tvm'}.script import {text}"
         for name, text in wanted.items()
         if name.isidentifier() and name not in defined and _uses(new_text, rf"{name}\.")
     ]

@@ -1,9 +1,10 @@
 """The `repr` of IR nodes, and their display in a notebook."""
 
 import re
+import sys
 
 from tvmscript_lite import ir
-from tvmscript_lite.diagnostics import ScriptError
+from tvmscript_lite.diagnostics import ScriptError, inert
 from tvmscript_lite.printer.definitions import expression_text
 
 _WIDTH = 100
@@ -21,11 +22,29 @@ def representation(node: ir.Node) -> str:
     return f"<{' '.join(filter(None, [type(node).__name__, text, place]))}>"
 
 
-def notebook_forms(node: ir.Node) -> dict[str, str]:
+def show(node: ir.Definition, style: str | None, dialect: str | None) -> None:
+    """See `Definition.show`."""
+    ipython = sys.modules.get("IPython")
+    if ipython and hasattr(ipython.get_ipython(), "kernel"):
+        ipython.display.display(notebook_forms(node, dialect), raw=True)
+    elif sys.stdout.isatty():
+        from rich.console import Console
+        from rich.syntax import Syntax
+
+        theme = {None: "ansi_dark", "dark": "ansi_dark", "light": "ansi_light"}.get(style)
+        text = inert(node.script(dialect))
+        Console().print(
+            Syntax("", "python", theme=theme or str(style)).highlight(text), end="", soft_wrap=True
+        )
+    else:
+        print(node.script(dialect))
+
+
+def notebook_forms(node: ir.Node, dialect: str | None = None) -> dict[str, str]:
     """A node by MIME type. The notebook highlights a code block itself, in its own theme."""
     if not isinstance(node, ir.Definition):
         return {"text/plain": representation(node)}
-    script = node.script()
+    script = node.script(dialect)
     fence = "```" + max(re.findall("`+", script), key=len, default="")
     return {"text/plain": script, "text/markdown": f"{fence}python\n{script}\n{fence}"}
 

@@ -1,7 +1,7 @@
 """Checks the arguments of a call against a function's parameters, and solves for its sizes."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,26 @@ Array = np.ndarray[Any, Any]
 def numpy_dtype(dtype: ir.DType) -> np.dtype[Any]:
     found: np.dtype[Any] = np.dtype(numpy_type(dtype))
     return found
+
+
+def in_order(
+    function: str, params: Sequence[ir.Symbol], args: Sequence[Any], keywords: Mapping[str, Any]
+) -> tuple[Any, ...]:
+    """The arguments of a call by position. A buffer also has the name of its handle."""
+    names = [param.name for param in params]
+    handles = {p.handle: i for i, p in enumerate(params) if type(p) is ir.Buffer and p.handle}
+    positions, given = {name: i for i, name in enumerate(names)} | handles, dict(enumerate(args))
+    for name, value in keywords.items():
+        if name not in positions:
+            raise TypeError(f"`{function}` has no parameter `{name}`; it takes {', '.join(names)}")
+        if name not in handles and names.count(name) > 1:
+            raise TypeError(f"`{function}` has several parameters named `{name}`")
+        if positions[name] in given:
+            raise TypeError(f"`{function}` got two values for `{name}`")
+        given[positions[name]] = value
+    if missing := [f"`{name}`" for i, name in enumerate(names) if i not in given]:
+        raise TypeError(f"`{function}` got no value for {', '.join(missing)}")
+    return tuple([given[i] for i in range(len(given))])
 
 
 def as_array(value: Any, name: str) -> Array:

@@ -49,8 +49,8 @@ class InterpretedKernel(Kernel):
         self._detectors = detectors(sanitize)
         self._depth = sum(map(ir.depth, self._script.by_name.values()))
 
-    def __call__(self, *args: Any) -> Any:
-        given, layout = self._accept(args)
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        given, layout = self._accept(args, keywords)
         m = Machine(self._script, self._function)
         overlaps = [self._overlap(a, b, given) for a, b in self._conflicts]
         if self._loops and not any(overlaps):

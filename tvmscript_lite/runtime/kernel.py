@@ -59,8 +59,8 @@ class CompiledKernel(Kernel):
     def source(self) -> str:
         return self.program.source
 
-    def __call__(self, *args: Any) -> Any:
-        given, (sizes, extents) = self._accept(args)
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        given, (sizes, extents) = self._accept(args, keywords)
         passed, spans, overlaps = [*given, *sizes], {}, False
         for i, low, high, pointer in extents:
             address = _address_of(given[i])

@@ -13,15 +13,23 @@ from tvmscript_lite.printer import describe
 from tvmscript_lite.query.accesses import AccessInfo
 from tvmscript_lite.query.functions import is_noalias, size_variables
 from tvmscript_lite.query.overflow import MODEST_SIZE, first_overflow, sizes_of
-from tvmscript_lite.runtime.arguments import Layout, as_array, as_scalar, numpy_dtype, validate
+from tvmscript_lite.runtime.arguments import (
+    Layout,
+    as_array,
+    as_scalar,
+    in_order,
+    numpy_dtype,
+    validate,
+)
 
 _REMEMBERED_LAYOUTS = 256
 _OVERLAP_WORK: Any = 100_000  # How hard numpy tries to show that two arrays share nothing.
 
 
 class Kernel:
-    """Call it with an array or a number for each parameter. Outputs are written in place.
+    """Call it with an array or a number for each parameter, by position or by name.
 
+    Outputs are written in place.
     `signature` is the function `entry` with each parameter as a caller sees it: a scalar, or a
     buffer of scalars. `written` has those buffers that it stores to.
     """
@@ -66,11 +74,13 @@ class Kernel:
         """The C that was compiled; empty if the kernel is interpreted."""
         return ""
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         raise NotImplementedError
 
-    def _accept(self, args: tuple[Any, ...]) -> tuple[list[Any], Layout]:
+    def _accept(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[list[Any], Layout]:
         """The arguments as arrays and Python numbers, once they are found to fit."""
+        if keywords:
+            args = in_order(self.entry.name, self.entry.params, args, keywords)
         if len(args) != len(self._params):
             takes = counted(len(self._params), "argument")
             names = ", ".join([param.name for param in self._params])

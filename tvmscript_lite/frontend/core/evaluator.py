@@ -1,5 +1,6 @@
 """Evaluates the expressions of a script: Python's part itself, the rest through a `Language`."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -17,6 +18,7 @@ from tvmscript_lite.frontend.core.values import (
     SCALARS,
     Closure,
     HostObject,
+    LiveValue,
     Member,
     MetaVar,
     ModuleRef,
@@ -30,6 +32,7 @@ from tvmscript_lite.frontend.core.values import (
     as_text,
     describe,
     expected,
+    plain,
     unwrapped,
 )
 from tvmscript_lite.ir.node import set_field_in_place
@@ -70,6 +73,7 @@ class Evaluator:
         self.expand_macro: Callable[[list[tree.Stmt]], ScriptValue] | None = None
         self.recovery: Recovery | None = None
         self.remedy: Callable[[str], str] = lambda name: ""  # The hint for an unknown name.
+        self.is_live = False  # Whether a value may be a `LiveValue`.
         self.is_python = False  # As in `Closure`.
         self.call_site: Span | None = None  # The span of all that another file's code makes.
 
@@ -108,6 +112,9 @@ class Evaluator:
 
     def span(self, node: tree.Node) -> Span:
         return self.call_site or _new_span(Span, (self.source, node.start, node.end))
+
+    def text(self, node: tree.Node) -> str:
+        return self.source.text[node.start : node.end]
 
     def located(self, value: _V, node: tree.Node) -> _V:
         """Give an IR node its span, unless it has one. A symbol keeps that of its definition."""
@@ -176,7 +183,7 @@ class Evaluator:
             if value.is_spent:
                 raise error(f"the iterator `{head}` may be spent", code="host")
             value.is_spent = True
-        return self._attributes(value, rest) if dot else self.budget.charge_reuse(value)
+        return self.attributes(value, rest) if dot else self.budget.charge_reuse(value)
 
     def _unknown(self, node: tree.Name) -> ScriptError:
         name = node.text
@@ -188,10 +195,12 @@ class Evaluator:
             failure = error(message, hint=self.remedy(name) or hint, code="name")
         return self.error_at(node, failure)
 
-    def _attributes(self, value: ScriptValue, names: str) -> ScriptValue:
+    def attributes(self, value: ScriptValue, names: str) -> ScriptValue:
         for name in names.split("."):
             owner = unwrapped(value)
-            if (value := self.language.attribute(owner, name)) is None:
+            if isinstance(owner, LiveValue):
+                value = owner.apply(self, getattr, [owner, name], {}, None)
+            elif (value := self.language.attribute(owner, name)) is None:
                 value = _attribute(owner, name)
         return self.budget.charge_reuse(value)
 
@@ -206,6 +215,9 @@ class Evaluator:
             raise error("cannot assign to this", self.span(target), code="syntax")
         if type(value) is MetaVar and isinstance(value.value, tuple | list):
             value = [MetaVar(item) for item in value.value]
+        elif isinstance(unwrapped(value), LiveValue):
+            items = as_iterable(value)
+            value = [MetaVar(each) if type(value) is MetaVar else each for each in items]
         elif isinstance(value, dict | set | str):
             value = [*as_iterable(value)]
         values: list[ScriptValue] = [*value] if isinstance(value, tuple | list | range) else [value]
@@ -249,6 +261,13 @@ class Evaluator:
         return result
 
     def operate(self, symbol: str, a: ScriptValue, b: ScriptValue, node: tree.Node) -> ScriptValue:
+        if (
+            self.is_live
+            and (live := next((x for x in (a, b) if isinstance(x, LiveValue)), None)) is not None
+        ):
+            if symbol in python.REAL_OPERATORS:
+                return live.apply(self, python.REAL_OPERATORS[symbol], [a, b], {}, self.span(node))
+            a, b = plain(a), plain(b)
         is_python = self.is_python and type(a) is type(b) is int
         result = None if is_python else self.language.infix(symbol, a, b, node)
         if result is None:
@@ -270,6 +289,8 @@ class Evaluator:
         if node.precedence == tree.STARRED:
             raise error(f"`{node.op}` is not allowed here", code="syntax")
         result = self.language.prefix(node.op, operand := self.value(node.right))
+        if isinstance(operand, LiveValue):
+            return operand.apply(self, python.PREFIXES[node.op], [operand], {}, self.span(node))
         return python.prefix(node.op, operand) if result is None else self.located(result, node)
 
     def _conditional(self, node: tree.Conditional) -> ScriptValue:
@@ -365,6 +386,11 @@ class Evaluator:
 
     def _subscript(self, node: tree.Subscript) -> ScriptValue:
         value, items = unwrapped(self.value(node.value)), self.items(node.items)
+        if self.is_live:
+            if isinstance(value, LiveValue):
+                key = tuple(items) if node.is_tuple or len(items) != 1 else items[0]
+                return value.apply(self, operator.getitem, [value, key], {}, self.span(node))
+            items = items if isinstance(value, dict) else [*map(plain, items)]
         result = self.language.subscript(value, items, node)
         if result is None:
             is_tuple = node.is_tuple or len(items) != 1
@@ -409,7 +435,11 @@ class Evaluator:
         if function is not None:
             return self.call_library(function, node)
         args, keywords = self.arguments(node)
-        if type(callee) is Closure and callee.source is not self.source and not self.call_site:
+        if isinstance(callee, LiveValue):
+            return callee.apply(self, callee.original, args, keywords, self.span(node))
+        is_imported = type(callee) is Closure and callee.source is not self.source
+        if is_imported and not (self.call_site or self.is_live):
+            assert type(callee) is Closure
             return self._call_imported(callee, args, keywords, self.span(node))
         if type(callee) is PythonFunction and callee.name in helpers.FOLDS:
             return helpers.fold(self, callee, args, keywords, node)
@@ -436,6 +466,8 @@ class Evaluator:
     ) -> ScriptValue:
         """Call a closure, or something of Python's."""
         match callee:
+            case LiveValue():
+                return callee.apply(self, callee.original, args, keywords, None)
             case PythonFunction(function, name):
                 try:
                     return self.budget.charge(python.attempt(function, *args, **keywords))
@@ -534,7 +566,7 @@ _HANDLERS: dict[type, Callable[[Evaluator, Any], ScriptValue]] = {
     tree.Infix: Evaluator._infix,
     tree.Conditional: Evaluator._conditional,
     tree.Lambda: lambda self, node: self.closure("lambda", node.parameters, node.right),
-    tree.Attribute: lambda self, node: self._attributes(self.value(node.value), node.name),
+    tree.Attribute: lambda self, node: self.attributes(self.value(node.value), node.name),
     tree.Call: Evaluator._call,
     tree.Subscript: Evaluator._subscript,
     tree.Slice: Evaluator._slice,
@@ -567,6 +599,6 @@ def _not_executed(name: str, reason: str = "") -> ScriptError:
 
 def _as_key(value: ScriptValue) -> ScriptValue:
     parts = value if type(value) is tuple else [value]
-    if not all(isinstance(part, (*SCALARS, ir.Node)) for part in parts):
+    if not all(isinstance(part, (*SCALARS, ir.Node, LiveValue)) for part in parts):
         raise expected("a key", value)
     return value

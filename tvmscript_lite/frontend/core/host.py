@@ -259,7 +259,7 @@ class Host:
         module, _, original = path.rpartition(".")
         if not module.startswith("."):
             # Which file this names is a guess, so it is trusted only to pass on `T` and its kind.
-            is_own = module and head(module) not in ("tvm", "typing", "math")
+            is_own = module and head(module) not in ("tvm", "tvmscript_lite", "typing", "math")
             value = self._exported(module, original, found.definition) if is_own else MISSING
             is_script = type(value) is Member and head(value.path) in ("T", "I", "R")
             return found._replace(value=value) if is_script else found

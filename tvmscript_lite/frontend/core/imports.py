@@ -51,6 +51,8 @@ CONVENTIONAL = {
 @lru_cache(maxsize=4096)
 def member(path: str) -> ScriptValue:
     """The value of a dotted path that starts at a top-level module."""
+    if path.startswith("tvmscript_lite.script"):  # Our decorators stand in for TVM's.
+        path = "tvm" + path.removeprefix("tvmscript_lite")
     if path.startswith("math.") and path[5:] in python.MATH:
         return python.MATH[path[5:]]
     for pattern, canonical in _CANONICAL.get(path.partition(".")[0], ()):

@@ -110,6 +110,13 @@ class Listener:
         """Error recovery has finished a statement outside any macro."""
 
 
+class Decorated(Protocol):
+    """What a running program has told its decorators, which the text may not show."""
+
+    options: Mapping[int, dict[str, ScriptValue]]  # Their arguments, by where a definition starts.
+    functions: Mapping[str, ir.Node]  # Those assigned in a module's class.
+
+
 @record
 class ReadContext:
     """The options and side results of one attempt to read a definition.
@@ -130,3 +137,8 @@ class ReadContext:
     given: Mapping[str, ScriptValue | Missing] = field(default_factory=dict)
     defaults: dict[str, ScriptValue] = field(default_factory=dict)
     known: Mapping[Line, ir.PrimFunc | ir.RelaxFunction] = field(default_factory=dict)
+    live: Decorated | None = None
+
+    def options(self, node: tree.Definition) -> dict[str, ScriptValue] | None:
+        """The arguments that a running program gave the decorator of a definition."""
+        return self.live.options.get(node.start) if self.live else None

@@ -12,6 +12,7 @@ from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.frontend.core.budget import Budget, huge_integer, too_large
 from tvmscript_lite.frontend.core.values import (
     SCALARS,
+    LiveValue,
     OneShot,
     PythonFunction,
     ScriptValue,
@@ -72,7 +73,7 @@ def _check_fields(template: str, values: Sequence[ScriptValue]) -> None:
         if type(value) in (tuple, list, dict):
             items = cast(Any, value)
             _check_fields("", [*items, *items.values()] if type(value) is dict else items)
-        elif not isinstance(value, (*SCALARS, ir.DType)):
+        elif not isinstance(value, (*SCALARS, ir.DType, LiveValue)):
             raise expected("a number or a string to format", value)
 
 
@@ -80,7 +81,8 @@ def formatted(value: ScriptValue, conversion: str = "", spec: str = "") -> str:
     """The text of one field of an f-string."""
     value = str(value) if isinstance(value, ir.DType) else _number_of(value)
     _check_fields(spec.replace("*", " "), [value])
-    converted = {"r": repr, "a": ascii, "s": str}[conversion](value) if conversion else value
+    shown = value.original if isinstance(value, LiveValue) else value
+    converted = {"r": repr, "a": ascii, "s": str}[conversion](shown) if conversion else shown
     return str(attempt(format, converted, spec))
 
 
@@ -108,7 +110,15 @@ _OPERATORS: dict[str, Callable[[_Unchecked, _Unchecked], ScriptValue]] = {
     "is": operator.is_,
     "is not": operator.is_not,
 }
-_PREFIXES: dict[str, Callable[[_Unchecked], ScriptValue]] = {
+# The same without our limits, for the values of a running program.
+REAL_OPERATORS = _OPERATORS | {
+    "*": operator.mul,
+    "%": operator.mod,
+    "**": operator.pow,
+    "<<": operator.lshift,
+    "@": operator.matmul,
+}
+PREFIXES: dict[str, Callable[[_Unchecked], ScriptValue]] = {
     "+": operator.pos,
     "-": operator.neg,
     "~": operator.invert,
@@ -149,7 +159,7 @@ def _check_known(values: Iterable[ScriptValue]) -> None:
 
 
 def prefix(symbol: str, operand: ScriptValue) -> ScriptValue:
-    return attempt(_PREFIXES[symbol], operand)
+    return attempt(PREFIXES[symbol], operand)
 
 
 def subscript(value: ScriptValue, key: ScriptValue) -> ScriptValue:

@@ -14,6 +14,7 @@ from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax import tree
 
 if TYPE_CHECKING:
+    from tvmscript_lite.frontend.core.evaluator import Evaluator
     from tvmscript_lite.frontend.core.scope import Namespace
 
 SCALARS = (bool, int, float, str, type(None))
@@ -127,6 +128,43 @@ class HostObject(Construct):
     fields: dict[str, ScriptValue]
 
 
+class LiveValue(Construct):
+    """An object of a running program. Only its decorators make one: no file that is read does."""
+
+    original: object
+
+    def plain(self) -> ScriptValue:
+        """The number, string, container or node that it is for a construct; else itself."""
+        raise NotImplementedError
+
+    def items(self) -> Sequence[ScriptValue]:
+        raise NotImplementedError
+
+    def apply(
+        self,
+        evaluator: "Evaluator",
+        function: object,
+        args: Sequence[ScriptValue],
+        keywords: Mapping[str, ScriptValue],
+        span: Span | None,
+    ) -> ScriptValue:
+        """Have the program call a function: this object, or an operator on it."""
+        raise NotImplementedError
+
+
+def plain(value: ScriptValue) -> ScriptValue:
+    """A value with each `LiveValue` in it as a construct takes it."""
+    if isinstance(value, LiveValue):
+        return value.plain()
+    if type(value) is tuple or type(value) is list:
+        return type(value)([plain(each) for each in value])
+    if type(value) is dict:
+        return {plain(key): plain(item) for key, item in value.items()}
+    if type(value) is slice:
+        return slice(plain(value.start), plain(value.stop), plain(value.step))
+    return MetaVar(plain(value.value)) if type(value) is MetaVar else value
+
+
 def describe(value: object) -> str:
     """A value as an error message names it."""
     kind = type(value).__name__.lower()
@@ -201,6 +239,8 @@ def as_lasting(value: ScriptValue) -> ScriptValue:
 
 def as_iterable(value: ScriptValue) -> Sequence[ScriptValue]:
     value = unwrapped(value)
+    if isinstance(value, LiveValue):
+        return value.items()
     if isinstance(value, set) and len(value) > 1:
         raise error("the order of a set cannot be known", hint="sort it first", code="host")
     return [*value] if isinstance(value, dict | str | set) else as_items(value)
@@ -229,6 +269,8 @@ def as_items(value: ScriptValue) -> Sequence[ScriptValue]:
 
 
 def as_dict(value: ScriptValue) -> dict[ScriptValue, ScriptValue]:
+    if isinstance(value, LiveValue):
+        value = value.plain()
     if not isinstance(value, dict):
         raise expected("a dict", value)
     return value

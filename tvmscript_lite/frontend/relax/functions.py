@@ -121,6 +121,8 @@ class RelaxReader:
         )
 
     def _options(self, node: tree.FunctionDef) -> dict[str, ScriptValue]:
+        if (given := self._context.options(node)) is not None:
+            return given
         for call in node.decorators:
             if type(call) is tree.Call and self._evaluator.path_of(call.callee) == "R.function":
                 options = self._evaluator.arguments(call)[1]
@@ -143,7 +145,8 @@ class RelaxReader:
         is_recursive = any(type(x) is tree.Name and x.text == node.name for x in tree.walk(node))
         own = None
         if is_recursive:
-            declared = reader(scope, ReadContext(self._context.dialect)).declared_type(node)
+            silent = ReadContext(self._context.dialect, live=self._context.live)
+            declared = reader(scope, silent).declared_type(node)
             scope.define(node.name, own := rx.Var(node.name, declared, span=span), span)
         inner = reader(scope, self._context)
         inner._statements.builder.drafts[0].sizes.update(builder.drafts[-1].sizes)

@@ -19,6 +19,7 @@ from tvmscript_lite.frontend.core.values import (
     as_int,
     as_text,
     expected,
+    plain,
 )
 from tvmscript_lite.frontend.relax import library
 from tvmscript_lite.frontend.relax.names import device_name
@@ -128,8 +129,8 @@ class Relax(TensorIR):
     # ---- Operators
 
     def operator(self, name: str, /, *args: ScriptValue, **keywords: ScriptValue) -> rx.Expr:
-        plain = {key: self._as_argument(value) for key, value in keywords.items()}
-        call = make_call(name, [*map(self._as_argument, args)], plain, self.builder.dialect)
+        named = {key: self._as_argument(value) for key, value in keywords.items()}
+        call = make_call(name, [*map(self._as_argument, args)], named, self.builder.dialect)
         if type(call) is rx.Call and isinstance(device := call.attrs.get(_DEVICE), str):
             attrs = {**call.attrs, _DEVICE: device_name(device, self.global_infos)}
             return call.replace(attrs=ir.Attrs.of(attrs))
@@ -227,10 +228,12 @@ class Relax(TensorIR):
         if type(function) is not _Bound:
             return super().call(function, args, keywords, node)
         self.builder.span = self.evaluator.span(node)
+        if self.evaluator.is_live and function.func is not library.constant:
+            args, keywords = [*map(plain, args)], {key: plain(x) for key, x in keywords.items()}
         try:
             return function(*args, **keywords)
         except TypeError:  # The script's error if the arguments do not fit, and otherwise ours.
-            check_arguments(function, self.evaluator.span(node.callee).text, args, keywords)
+            check_arguments(function, self.evaluator.text(node.callee), args, keywords)
             raise
 
     def is_macro_decorator(self, value: ScriptValue) -> bool:

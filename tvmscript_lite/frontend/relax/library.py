@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.frontend.core import python
-from tvmscript_lite.frontend.core.values import ScriptValue, as_int, as_items, as_text, expected
+from tvmscript_lite.frontend.core.values import (
+    LiveValue,
+    ScriptValue,
+    as_int,
+    as_items,
+    as_text,
+    expected,
+    plain,
+)
 from tvmscript_lite.frontend.relax.values import DataflowFrame, as_scalar, as_sizes
 from tvmscript_lite.frontend.tir.library import calls
 from tvmscript_lite.ir import relax as rx
@@ -118,6 +126,10 @@ TYPES: dict[str, Callable[..., rx.Type]] = {
 
 
 def constant(r: "Relax", /, value: _V, dtype: _V = None) -> rx.Constant:
+    if isinstance(value, LiveValue) and not dtype:  # As in TVM, 64 bits are taken for Python's.
+        own = str(getattr(value.original, "dtype", ""))
+        dtype = {"int64": "int32", "float64": "float32"}.get(own, own)
+    value, dtype = plain(value), plain(dtype)
     shape, items = [], [value]
     while items and all(isinstance(each, list | tuple | range) for each in items):
         rows = [as_items(each) for each in items]

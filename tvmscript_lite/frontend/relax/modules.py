@@ -55,6 +55,7 @@ class RelaxMembers:
             if node := self._nodes.get(name):
                 with suppress(ScriptError):  # It is reported when the function is read.
                     silent = ReadContext(self._context.dialect, unnamed=self._context.unnamed)
+                    silent.live = self._context.live
                     self._types[name] = self._reader(node, silent).declared_type(node)
             elif isinstance(returns, ir.DType):  # A kernel, whose arguments `check` looks at.
                 result = rx.VOID if returns is ir.VOID else rx.PrimType(returns)

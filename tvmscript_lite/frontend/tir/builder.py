@@ -14,6 +14,7 @@ from tvmscript_lite.frontend.core.language import ReadContext
 from tvmscript_lite.frontend.core.values import (
     SCALARS,
     Closure,
+    LiveValue,
     Member,
     MetaVar,
     ScriptValue,
@@ -208,6 +209,8 @@ class Builder:
             case dict():
                 return ir.Attrs.of({as_text(key): self.carry(item) for key, item in value.items()})
             case MetaVar(inner):
+                return self.carry(inner)
+            case LiveValue() if not isinstance(inner := value.plain(), LiveValue):
                 return self.carry(inner)
             case ir.DType(name):
                 return name

@@ -84,6 +84,8 @@ class FunctionReader:
         return self._unflattened(self._with_late_pointers(self._without_handles(function)))
 
     def _options(self, node: tree.FunctionDef) -> dict[str, ScriptValue]:
+        if (given := self._context.options(node)) is not None:
+            return given
         for call in node.decorators:
             if type(call) is tree.Call and self.evaluator.path_of(call.callee) == "T.prim_func":
                 options = self.evaluator.arguments(call)[1]

@@ -11,7 +11,7 @@ from tvmscript_lite.frontend.core.arguments import check_arguments
 from tvmscript_lite.frontend.core.evaluator import Evaluator
 from tvmscript_lite.frontend.core.language import Binder, Function, ReadContext
 from tvmscript_lite.frontend.core.scope import MISSING, Scope
-from tvmscript_lite.frontend.core.values import FunctionRef, Member, ScriptValue
+from tvmscript_lite.frontend.core.values import FunctionRef, Member, ScriptValue, plain
 from tvmscript_lite.frontend.tir import hints, library, members, operators
 from tvmscript_lite.frontend.tir.builder import Builder
 from tvmscript_lite.frontend.tir.library import calls, scalars
@@ -29,6 +29,7 @@ class TensorIR:
 
     def __init__(self, source: Source, scope: Scope, context: ReadContext) -> None:
         self.evaluator = Evaluator(source, scope, self, context.listeners)
+        self.evaluator.is_live = context.live is not None
         self.builder = Builder(self.evaluator, context)
 
     def is_symbolic(self, value: ScriptValue) -> bool:
@@ -114,10 +115,12 @@ class TensorIR:
     ) -> ScriptValue:
         builder = self.builder
         builder.span = self.evaluator.span(node)
+        if self.evaluator.is_live:
+            args, keywords = [*map(plain, args)], {key: plain(x) for key, x in keywords.items()}
         try:
             result = function(builder, *args, **keywords)
         except TypeError:  # The script's error if the arguments do not fit, and otherwise ours.
-            check_arguments(function, self.evaluator.span(node.callee).text, args, keywords)
+            check_arguments(function, self.evaluator.text(node.callee), args, keywords)
             raise
         if type(result) in _MAY_REPEAT_ARGUMENTS and not _has_only(result, args):
             builder.budget.charge_reuse(result, besides=(args, keywords))

@@ -11,7 +11,15 @@ from tvmscript_lite.dialects.tables import SUITE_CALLS
 from tvmscript_lite.frontend.core.evaluator import Evaluator
 from tvmscript_lite.frontend.core.recovery import Recovery
 from tvmscript_lite.frontend.core.scope import MISSING
-from tvmscript_lite.frontend.core.values import Member, MetaVar, ScriptValue, describe, expected
+from tvmscript_lite.frontend.core.values import (
+    LiveValue,
+    Member,
+    MetaVar,
+    ScriptValue,
+    describe,
+    expected,
+    plain,
+)
 from tvmscript_lite.frontend.tir import members, prints
 from tvmscript_lite.frontend.tir.builder import Builder
 from tvmscript_lite.frontend.tir.library import buffers, calls, control, legacy
@@ -190,6 +198,7 @@ class StatementReader:
 
     def _store(self, target: tree.Subscript, value: ScriptValue) -> ir.Stmt:
         place, items = self.value(target.value), self.evaluator.items(target.items)
+        items = [*map(plain, items)] if self.evaluator.is_live else items
         is_tuple = target.is_tuple or len(items) != 1
         if isinstance(place, ir.Expr) and place.dtype is ir.UNKNOWN:
             return ir.OpaqueStore(self.convert(target, as_expr), as_expr(value))
@@ -386,6 +395,8 @@ class StatementReader:
 
 
 def _is_operand(value: ScriptValue) -> bool:
+    if isinstance(value, LiveValue):  # It may be a number, such as an `IntEnum`.
+        return isinstance(value.plain(), int | float)
     return isinstance(value, int | float | ir.Expr)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import counted, error
-from tvmscript_lite.frontend.core.values import Construct, MetaVar, ScriptValue, expected
+from tvmscript_lite.frontend.core.values import Construct, LiveValue, MetaVar, ScriptValue, expected
 from tvmscript_lite.ir import ops
 from tvmscript_lite.records import record
 
@@ -70,6 +70,8 @@ def as_expr(value: ScriptValue) -> ir.Expr:
         return ops.const(value)
     match value:
         case MetaVar(inner):
+            return as_expr(inner)
+        case LiveValue() if isinstance(inner := value.plain(), int | float | str):
             return as_expr(inner)
         case str():
             return ir.StringImm(value)

@@ -10,7 +10,7 @@ from tvmscript_lite.faults import SanitizerError
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.recursion import recursion_limit_for
 from tvmscript_lite.relax import calls
-from tvmscript_lite.runtime.arguments import as_array
+from tvmscript_lite.runtime.arguments import as_array, in_order
 from tvmscript_lite.runtime.relax.evaluator import CALLS, MOST_CALLS, Observer, Plan, Run
 from tvmscript_lite.runtime.relax.operators import expression
 from tvmscript_lite.runtime.relax.values import leaves
@@ -49,7 +49,9 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.entry.name}({', '.join([p.name for p in self.entry.params])})>"
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        if keywords:
+            args = in_order(self.entry.name, self.entry.params, args, keywords)
         return self.observed(args, None)
 
     def observed(self, args: Sequence[Any], observer: Observer | None) -> Any:

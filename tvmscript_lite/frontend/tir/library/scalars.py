@@ -235,7 +235,7 @@ def shuffle(b: Builder, /, vectors: ScriptValue, indices: ScriptValue) -> ir.Exp
 
 
 def _parameters(function: ScriptValue) -> list[str]:
-    if type(function) is not Closure:
+    if not isinstance(function, Closure):
         raise expected("a lambda", function)
     return [parameter.name for parameter in function.parameters]
 

@@ -1,0 +1,5 @@
+"""Relax, as `R`."""
+
+from tvmscript_lite.script.namespaces import module_hooks
+
+__getattr__, __dir__ = module_hooks("R", "relax")
