@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from model_texts import floats, line_of, module, module_text
+from relax_scripts import function
 from scripts import ROOT
 
 import tvmscript_lite as tvms
@@ -277,3 +278,25 @@ def test_indices_stay_small_and_the_verdict_says_so(against):
     text = lone(f'{MATRIX}, i: R.Tensor((4,), "int32")', "R.take(x, i, axis=0)")
     status, out = against(text, text)
     assert (status, "random integers lay in [0, 8)" in out) == (0, True)
+
+
+def of_size(body):
+    return tvms.parse(
+        function(f"n = T.int64()\n{body}\nreturn y", 'x: R.Tensor(("n",), "float32")')
+    )
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [("R.arange(n, -n, -2)", [3, 1, -1]), ('R.multiply(x, T.Cast("float32", n))', [3, 3, 3])],
+)
+def test_values_that_are_computed_from_sizes(value, expected):
+    assert tvms.interpret(of_size(f"y = {value}"))(np.ones(3, "float32")).tolist() == expected
+
+
+@pytest.mark.parametrize(("n", "shape"), [(3, (3, 1)), (6, (3, 2))])
+def test_specializing_keeps_the_branch_that_runs(n, shape):
+    body = "if n > 4:\n    y = R.reshape(x, (n // 2, 2))\nelse:\n    y = R.reshape(x, (n, 1))"
+    text = tvms.specialize(of_size(body), {"n": n}).script()
+    assert "if " not in text
+    assert tvms.interpret(tvms.parse(text))(np.ones(n, "float32")).shape == shape

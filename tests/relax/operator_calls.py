@@ -25,7 +25,7 @@ astype(f[a], "int8"); wrap_param(h[a]); quantize(f[a, b], f[b], q[b]); nn.dropou
 dequantize(q[a, b], f[()], q[()], 0, "float16"); bucketize(f[a, b], f[c], True)
 zeros((a, 2), "int8"); ones([a], "float32"); full((a, b), h[()]); full([a], f[()], "int8")
 zeros_like(f[a]); ones_like(f[a], "int8"); full_like(f[a], h[()]); eye_like(f[a, b], 1)
-eye(a); eye(a, b, 1, "int8"); arange(a); arange(1, a, 2); arange(9, 0, -2); arange(0.5, 4, 0.25)
+eye(a); eye(a, b, 1, "int8"); arange(a); arange(1, a, 2); arange(0, 9, 2); arange(0.5, 4, 0.25)
 hamming_window(a, True, 0.5, 0.25, "float32"); tril(f[a, b]); triu(f[a, b], -1)
 one_hot(i[a, b], 1.0, 0.0, 5); one_hot(i[a, b], 1, 0, 5, 1)
 sum(f[a, b]); sum(f[a, b], keepdims=True); sum(f[a, b, c], [0, -1], True); sum(f[a], 0)

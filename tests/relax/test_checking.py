@@ -39,6 +39,9 @@ def found(text, **options):
         ("k = T.int64()\ny = R.match_cast(v, R.Tensor((k,)))\nreturn R.shape([k])", []),
         ('R.func_attr({"relax.force_pure": True})\nR.print(v, format="{}")\nreturn v', []),
         ("y: R.Tensor = R.exp(v)\nreturn y", []),
+        ("k = T.int64()\ny = R.match_cast(x, R.Tensor((k, k)))\nreturn y", [(4, "annotation")]),
+        ("if v > v:\n    y = R.exp(v)\nelse:\n    y = v\nreturn y", [(3, "shape")]),
+        ('"""What it does."""\nreturn v', [(3, "placement")]),
     ],
 )
 def test_the_faults_of_a_function(body, expected):

@@ -318,3 +318,17 @@ print([name for name in sys.modules if "relax" in name])
 )
 def test_the_version_of_a_lone_function(header, value, version):
     assert tvms.parse(header + function(f"return {value}")).version == version
+
+
+@pytest.mark.parametrize(("value", "is_equal"), [("R.unique(x)", False), ("R.exp(v)", True)])
+def test_an_annotation_counts_where_it_alone_gives_the_shape(value, is_equal):
+    a, b = [tvms.parse(function(f"y: R.Tensor(({n},)) = {value}\nreturn v")) for n in (2, 3)]
+    assert tvms.structural_equal(a, b) == is_equal
+    assert tvms.structural_equal(a, tvms.parse(a.script()))
+
+
+def test_the_type_that_tvm_prints_on_an_allocation_is_dropped():
+    call = 'R.builtin.alloc_tensor(R.shape([2]), R.dtype("int8"), 0{})'
+    typed = call.format(', ty_args=(R.Tensor((2,), dtype="int8"),)')
+    a, b = [tvms.parse(function(f"return {each}")) for each in (typed, call.format(""))]
+    assert a.script() == b.script()

@@ -104,8 +104,8 @@ class Expr(RelaxNode, Operand, Indexed):
 class Var(Expr, Symbol):
     """A variable. `declared` repeats its `type` if that does not follow from a value.
 
-    That is so for parameters and for the results of packed calls, and only there does equality
-    compare types.
+    That is so for parameters, for the results of packed calls, and for a shape that only an
+    annotation gives. Only there does equality compare types.
     """
 
     name: str = ignored()

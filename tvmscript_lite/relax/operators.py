@@ -83,6 +83,8 @@ def _bind(row: Operator, args: list[Any], keywords: _Arguments, dialect: Dialect
             given[key] = value
         elif "**" in starred:
             extra[key] = KINDS["any"].read(value)
+        elif word in TYPE_KEYWORDS and row.family == "allocate":
+            continue  # TVM prints the type that the other arguments imply, and cannot read it.
         else:
             known = filter(None, [each.spelling(dialect) for each in parameters.values()])
             raise misspelt(f"{name} has no argument `{word}`", word, known, "arguments")

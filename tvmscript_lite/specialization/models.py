@@ -77,9 +77,9 @@ def _check_sizes(before: ir.RelaxFunction, after: Any, sizes: Sizes) -> None:
         if negative := [x for x in types.sizes_of(type_) or () if (ops.int_value(x) or 0) < 0]:
             message = f"a dimension would be negative: {ops.int_value(negative[0])}"
             raise error(message, type_.span or before.span, code="range")
-    pairs = zip(ir.find(before, rx.Binding), ir.find(after, rx.Binding), strict=True)
-    for old, new in pairs:
-        if (fault := _fault(new)) and not _fault(old):
+    already_wrong = {each.span for each in ir.find(before, rx.Binding) if _fault(each)}
+    for new in ir.find(after, rx.Binding):
+        if (fault := _fault(new)) and new.span not in already_wrong:
             raise error(f"with these sizes, {fault}", new.span, code="mismatch")
 
 
@@ -121,6 +121,7 @@ class _Variants:
         if isinstance(function, ir.PrimFunc):
             return specialize(function, sizes, simplify=self._simplify)
         sizes = _with_matched_sizes(function, sizes)
+        function = ir.rewrite(function, lambda node: _with_branches_taken(node, sizes))
         function = ir.rewrite(function, lambda node: self._redirected(node, sizes))
         kept = [not _is_fixed(each, sizes) for each in function.params]
         attrs = dict(function.attrs)
@@ -204,6 +205,22 @@ def _constant(expr: ir.Expr, sizes: Sizes) -> ir.Expr | None:
     """The number that an expression becomes with some sizes, if it becomes one."""
     value = simplify_expr(ir.substitute(expr, sizes))
     return value if isinstance(value, ir.IntImm | ir.FloatImm) else None
+
+
+def _with_branches_taken(body: ir.Node, sizes: Sizes) -> rx.Body | None:
+    """An `if` that the sizes decide gives way to one branch, since the other may not fit them."""
+    if type(body) is not rx.Body:
+        return None
+    statements: list[rx.Binding | rx.Dataflow] = []
+    for each in body.statements:
+        if type(each) is rx.Binding and type(choice := each.value) is rx.If:
+            test = types.scalar_of(choice.condition)
+            if test and ir.mentions(test, sizes) and (known := _constant(test, sizes)):
+                taken = choice.then if ops.int_value(known) else choice.otherwise
+                statements += *taken.statements, each.replace(value=taken.result)
+                continue
+        statements.append(each)
+    return None if statements == [*body.statements] else body.replace(statements=tuple(statements))
 
 
 def _is_fixed(param: Any, sizes: Sizes) -> bool:

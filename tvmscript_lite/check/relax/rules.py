@@ -62,6 +62,10 @@ class _Checker:
         if isinstance(value, ir.RelaxFunction):
             yield from self.function(value, defined)
         elif isinstance(value, rx.If):
+            test = types.type_of(value.condition)
+            if test and {*map(ir.ops.int_value, types.sizes_of(test) or ())} - {1, None}:
+                message = f"a condition must have one element, but is {types.described(test)}"
+                yield Diagnostic(message, span, code="shape")
             for branch in value.then, value.otherwise:
                 yield from self._body(function, branch, {*defined})
         else:
@@ -99,12 +103,19 @@ def _misfits(binding: rx.Binding) -> Iterator[Diagnostic]:
         message = f"the call of `{value.callee.name}` is not checked"
         yield Diagnostic(message, span, code="unsupported")
     if isinstance(cast, rx.MatchCast):
-        if inferred and types.contradicts(cast.type, inferred):
+        if inferred and types.contradicts(_matched(cast.type, inferred), inferred):
             message = f"{types.described(inferred)} can never be {types.described(cast.type)}"
             yield Diagnostic(message, cast.span or span, code="annotation")
         inferred = cast.type
     if var.type and inferred and types.contradicts(var.type, inferred):
         yield _contradiction(f"`{var.name}` is", inferred, var.type, binding.span)
+
+
+def _matched(pattern: rx.Type, actual: rx.Type) -> rx.Type:
+    """A pattern whose variables have the first constants that they meet, as a run gives them."""
+    pairs = [*types.size_pairs(pattern, actual)][::-1]
+    values = {x: size for x, size in pairs if type(x) is ir.Var and type(size) is ir.IntImm}
+    return ir.substitute(pattern, values)
 
 
 def _contradiction(subject: str, actual: rx.Type, stated: rx.Type, span: Span | None) -> Diagnostic:

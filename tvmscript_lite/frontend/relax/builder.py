@@ -76,7 +76,7 @@ class BodyBuilder:
         known, is_annotated = self._typed(value, stated)
         if type(known) is rx.PrimType:  # A scalar is used through a size that stands for it.
             known = rx.PrimType(known.dtype, ir.Var(name or "v", known.dtype, span=span))
-        is_declared = type(value) is rx.Call and is_packed(value)
+        is_declared = type(value) is rx.Call and (is_packed(value) or _adds_shape(stated, value))
         fresh = self._fresh_name()
         var = rx.Var(name or fresh, known, known if is_declared else None, span=span)
         self.append(rx.Binding(value, var, is_annotated, span=span))
@@ -189,6 +189,14 @@ def inferred_type(value: Bound) -> rx.Type | None:
     with suppress(ScriptError):  # Operands that do not fit are for `check` to report.
         return infer(value) if isinstance(value, rx.Expr) else types.type_of(value)
     return None
+
+
+def _adds_shape(stated: rx.Type | None, call: rx.Call) -> bool:
+    """Whether an annotation is all that gives a call its shape, as for `R.unique`."""
+    if types.sizes_of(stated) is None:
+        return False
+    inferred = inferred_type(call)
+    return type(inferred) is type(stated) and types.sizes_of(inferred) is None
 
 
 def _written_types(value: Bound) -> list[rx.Type | None]:

@@ -83,7 +83,11 @@ class StatementReader:
                 self._return(value)
             case tree.FunctionDef():
                 self._evaluator.define(node, self._read_nested(node))
-            case tree.ExprStmt() | tree.KeywordStmt(word="pass"):
+            case tree.ExprStmt():
+                message, span = "TVM refuses a docstring in Relax", self._evaluator.span(node)
+                problem = Diagnostic(message, span, "make it a comment", "placement")
+                self._language.builder.tolerate(problem, Trait.EARLY_RELAX)
+            case tree.KeywordStmt(word="pass"):
                 pass
             case _:
                 what = _NOT_IN_RELAX.get(type(node), "this statement")

@@ -139,6 +139,8 @@ def _arange(call: Operands) -> rx.Type:
     if isinstance(step, ir.IntImm | ir.FloatImm) and not step.value:
         call.fail("cannot take steps of 0")
     if all(each.dtype.kind == "int" for each in bounds):
+        if (ops.int_value(step) or 0) < 0:
+            raise UnknownError  # The size that TVM infers is not the one that it computes.
         count = sizes.simplified(sizes.ceildiv(ops.sub(end, start), step))
         return types.tensor([_extent(count)], call.stated_dtype(None))
     if len(numbers) < len(bounds) or any(each.dtype.bits < 32 for each in bounds):

@@ -169,9 +169,9 @@ class Run:
             case rx.FunctionCall(callee, args):
                 return self.call(self._value(callee, frame), [self._value(x, frame) for x in args])
             case rx.If(condition, then, otherwise):
-                return self._body(
-                    then if self._value(condition, frame) else otherwise, Frame(frame)
-                )
+                if (count := np.size(test := self._value(condition, frame))) != 1:
+                    raise ValueError(f"the condition has {count} elements, and must have one")
+                return self._body(then if test else otherwise, Frame(frame))
             case ir.RelaxFunction():
                 return Closure(self, node, Frame(frame))
         raise NotImplementedError(f"a {type(node).__name__} cannot run")

@@ -11,6 +11,7 @@ import numpy as np
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.evaluate import evaluate
+from tvmscript_lite.arith.simplify import simplify
 from tvmscript_lite.diagnostics import counted
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir import relax as rx
@@ -46,7 +47,8 @@ class Frame:
             value = evaluate(expr, self.sizes)
         if value is None:
             known = {each: ops.const(self.sizes[each], each.dtype) for each in variables}
-            if not isinstance(folded := ir.substitute(expr, known), ir.IntImm | ir.FloatImm):
+            folded = simplify(ir.substitute(expr, known))
+            if not isinstance(folded, ir.IntImm | ir.FloatImm):
                 raise NotImplementedError("this scalar cannot be computed outside a kernel")
             value = folded.value
         return bool(value) if expr.dtype is ir.BOOL else value
