@@ -5,10 +5,10 @@ from nbclient import NotebookClient
 from scripts import ROOT
 
 
-def test_the_example_notebook_runs(tmp_path, monkeypatch):
+def test_a_notebook_runs(tmp_path, monkeypatch):
     for name in ("IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"):
         monkeypatch.setenv(name, str(tmp_path))
-    notebook = nbformat.read(ROOT / "examples" / "live.ipynb", as_version=4)
+    notebook = nbformat.read(ROOT / "tests" / "script" / "kernels.ipynb", as_version=4)
     faulty = "@T.prim_func\ndef f(A: T.Buffer((4,))):\n    A[0] = missing"
     notebook.cells.append(
         nbformat.v4.new_code_cell(faulty, metadata={"tags": ["raises-exception"]})
