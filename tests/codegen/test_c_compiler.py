@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -38,6 +39,14 @@ AWKWARD = """
             return 0
     return 1
 """
+LARGE = """
+    for i, j in T.grid(43, 51):
+        B[j, i] = T.log(A[i, j]) + T.tanh(A[i, j]) + T.pow(A[i, j], A[i, j]) + T.sin(A[i, j])
+    for i in range(99):
+        H[i] = H[i] * H[i] + H[i]
+    for i, j in T.grid(51, 43):
+        A[0, i] = T.max(A[0, i], B[i, j])
+"""
 SIZE = 12
 
 
@@ -46,7 +55,11 @@ def whole_program():
     """Many kernels, and a `main` that calls each on arrays of just the right size."""
     scripts = [example(name) for name in KERNELS]
     scripts += [script(X_OUT, body) for body in [AWKWARD, *[body for body, _ in CASES.values()]]]
-    scripts.append(tvms.parse(MODULE))
+    large = 'A: T.Buffer((43, 51)), B: T.Buffer((51, 43)), H: T.Buffer((99,), "float16")'
+    scripts += [
+        tvms.parse(MODULE),
+        script(large, '    T.func_attr({"tirx.noalias": True})' + LARGE),
+    ]
     sources, main = [], ["#include <stdlib.h>", "int main(void) {", "tvms_fault fault;"]
     seen = set()
     for number, each in enumerate(scripts):
@@ -85,6 +98,7 @@ def skip_unless_it_works(name, *flags):
 @pytest.mark.parametrize("name", COMPILERS)
 def test_no_warnings(name, openmp, whole_program, tmp_path):
     flags = ["-O2", "-Wall", "-Wextra", "-pedantic", "-c", "-o", tmp_path / "all.o", *openmp]
+    flags += ["-march=native"] if openmp and platform.machine() == "x86_64" else []
     skip_unless_it_works(name, *flags)
     assert compile_c(name, whole_program, *flags).stderr == ""
 

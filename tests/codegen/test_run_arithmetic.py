@@ -158,18 +158,30 @@ def test_math(dtype):
         assert_allclose(values, expected[text], rtol=4 * np.finfo(dtype).eps, err_msg=text)
 
 
-def test_exp_and_erf_over_all_floats():
+def assert_within_last_place(ours, exact, text):
+    rounded = exact.astype("float32")
+    is_finite, is_number = np.isfinite(rounded), ~np.isnan(rounded)
+    assert_array_equal(ours[~is_finite], rounded[~is_finite], text)
+    assert_array_equal(np.signbit(ours[is_number]), np.signbit(rounded[is_number]), text)
+    assert (abs(ours - exact) / np.spacing(abs(rounded)))[is_finite].max() < 1.5, text
+
+
+def test_math_over_all_floats():
     x = np.r_[np.arange(0, 2**32, 100_003).astype("uint32").view("float32"), floats(20000) * 105]
-    x = np.r_[x, np.float32([np.inf, -np.inf])]
-    exact = x.astype("float64")
-    results = evaluate(["T.exp(a)", "T.erf(a)"], x, x).values()
-    for ours, theirs in zip(
-        results, [np.exp(exact), np.array([*map(math.erf, exact)])], strict=True
-    ):
-        rounded = theirs.astype("float32")
-        is_finite = np.isfinite(rounded)
-        assert_array_equal(ours[~is_finite], rounded[~is_finite])
-        assert (abs(ours - theirs) / np.spacing(abs(rounded)))[is_finite].max() < 1.5
+    x = np.r_[x, np.float32([np.inf, -np.inf, -0.0, 1, -1])]
+    a = x.astype("float64")
+    names = ["exp", "exp2", "log", "log2", "log10", "log1p", "sinh", "cosh", "tanh", "sin", "cos"]
+    expected = {f"T.{name}(a)": getattr(np, name)(a) for name in names}
+    expected |= {"T.exp10(a)": 10**a, "T.erf(a)": np.array([*map(math.erf, a)])}
+    for text, ours in evaluate(expected, x, x).items():
+        assert_within_last_place(ours, expected[text], text)
+
+
+def test_powers_of_special_floats():
+    sizes = [0, 1e-45, 0.5, 1, 1.0001, 2, 3, 10, 77.7, 2**24 - 1, 3e38, np.inf, np.nan]
+    x, y = np.float32([*product([*sizes, *np.negative(sizes)], repeat=2)]).T.copy()
+    (ours,) = evaluate(["T.pow(a, b)"], x, y).values()
+    assert_within_last_place(ours, x.astype("float64") ** y.astype("float64"), "pow")
 
 
 def test_fixed_point_multiplication_rounds_to_nearest():

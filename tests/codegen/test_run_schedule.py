@@ -113,7 +113,7 @@ def test_a_product_written_without_blocks_is_tiled(m, n, k):
     func = script(params, PRODUCT.format(m, n, k))
     source = generate_c(func, disjoint=True).source
     assert "C_acc" in source and "omp parallel" in source
-    assert ("B_packed" in source) == (m > 1)
+    assert "B_packed" in source
     assert "C_acc" not in generate_c(func).source  # The script does not say that C is apart.
     assert_same_bits(func, (floats(m, k), floats(n, k), floats(m, n)))
 

@@ -13,15 +13,15 @@ from tvmscript_lite.codegen.expressions import (
     converted,
     infix,
 )
+from tvmscript_lite.codegen.math_helpers import OF_FLOATS
 from tvmscript_lite.codegen.types import storage_type, value_type
 from tvmscript_lite.codegen.writer import CScope, Fault, Writer
 from tvmscript_lite.diagnostics import ScriptError, counted, did_you_mean, error
 from tvmscript_lite.ir import intrinsics, ops
 from tvmscript_lite.ir.dtype import NARROW_FLOATS
-from tvmscript_lite.ir.intrinsics import IN_BOUNDS, LIBM, POINTER
+from tvmscript_lite.ir.intrinsics import IN_BOUNDS, LIBM, MULTIPLY_ADD, POINTER
 
 _TRANSPARENT = ("likely", "tvm_thread_invariant", "ignore_loop_partition")
-_VECTORIZABLE = ("exp", "erf", "sigmoid")  # For floats, helpers stand in for libm.
 # Intrinsics that libm lacks or names differently. `{f}` makes a function or a constant a float's.
 _FORMULAS = {
     "round": "nearbyint{f}({0})",
@@ -75,6 +75,8 @@ class ExpressionEmitter(Expressions):
                 return (
                     start if ops.int_value(offset) == 0 else infix("Add", start, self.code(offset))
                 )
+            case op, args if op == MULTIPLY_ADD:
+                return self.helper("fma", call.dtype, *[self.code(x) for x in _numbers(call, args)])
             case op, (ir.Expr() as value,) if op in _TRANSPARENT:
                 return self.code(value)
             case "undef", _:
@@ -144,7 +146,8 @@ class ExpressionEmitter(Expressions):
             return infix("NE", applied("isnan", *values), Code("0"))
         suffix = "f" if computed is ir.FLOAT32 else ""
         result = applied(op + suffix, *values)
-        if op in _VECTORIZABLE and computed is ir.FLOAT32:
+        is_square = op == "pow" and values[1].text == "2.0f"  # Compilers make that a product.
+        if op in OF_FLOATS and computed is ir.FLOAT32 and not is_square:
             result = self.helper(op, computed, *values)
         elif op in _FORMULAS:
             result = result._replace(text=_FORMULAS[op].format(values[0].text, f=suffix))

@@ -5,6 +5,8 @@ from string import Template
 from textwrap import dedent
 
 from tvmscript_lite import ir
+from tvmscript_lite.codegen.copy_helpers import COPIES
+from tvmscript_lite.codegen.math_helpers import CORES, OF_FLOATS
 from tvmscript_lite.codegen.types import storage_type, value_type
 from tvmscript_lite.ir.dtype import NARROW_FLOATS
 
@@ -33,6 +35,12 @@ _MACROS = {
         #endif
         #ifdef __clang__
         #pragma clang diagnostic ignored "-Wpass-failed"
+        #endif""",
+    "TVMS_HAS": """
+        #ifdef __has_builtin
+        #define TVMS_HAS(builtin) __has_builtin(builtin)
+        #else
+        #define TVMS_HAS(builtin) 0
         #endif""",
     "TVMS_UNROLL": """
         #ifdef __GNUC__
@@ -136,31 +144,15 @@ _FUNCTIONS = {
             uint32_t bits = tvms_bits_float32(near) - (fabs((double)near) > fabs(x));
             return (double)near == x || isnan(x) ? near : tvms_value_float32(bits | 1);
         }""",
-    # Unlike libm's, these vectorize. They are accurate to 1.3 units in the last place.
-    "exp": """
-        float $name(float x) { /* 2^n e^r, with r small enough for a short series. */
-            x = x > 89.0f ? 89.0f : x;
-            x = x < -104.0f ? -104.0f : x;
-            float shifted = x * 1.442695f + 0x1.8p23f, n = shifted - 0x1.8p23f;
-            float r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f, s = r * r;
-            float rest = 1.0f / 2 + r * (1.0f / 6) + s * (1.0f / 24 + r * (1.0f / 120)
-                + s * (1.0f / 720 + r * (1.0f / 5040)));
-            uint32_t both = tvms_bits_float32(shifted) - 0x4b400000 + 254, half = both >> 1;
-            return (1.0f + (r + s * rest)) * tvms_value_float32(half << 23)
-                * tvms_value_float32((both - half) << 23);
+    # Without the instruction, libm's would be many times slower than rounding twice.
+    "fma": """
+        $T $name($T a, $T b, $T c) {
+        #if defined(FP_FAST_FMA) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+            return fma$f(a, b, c);
+        #else
+            return a * b + c;
+        #endif
         }""",
-    "erf": """
-        float $name(float x) { /* Least-squares fits: to erf below 1, and to log(erfc) above. */
-            float s = x * x, t = fabsf(x) > 4.0f ? 3.0f : fabsf(x) - 1.0f;
-            float inner = 0.12837917f + s * (-0.37612626f + s * (0.11283597f + s * (-0.026854329f
-                + s * (5.189312e-3f + s * (-8.018855e-4f + s * 7.8824974e-5f)))));
-            float outer = -1.8496056f + t * (-2.6389675f + t * (-0.84310746f + t * (-0.04156104f
-                + t * (0.010039862f + t * (-2.003509e-3f + t * (2.8448735e-4f
-                - t * 2.0572752e-5f))))));
-            float small = x + x * inner, large = copysignf(1.0f - tvms_exp_float32(outer), x);
-            return t < 0.0f ? small : large;
-        }""",
-    "sigmoid": "float $name(float x) { return 1.0f / (1.0f + tvms_exp_float32(-x)); }",
     "round": "float $name(float x) { return tvms_value_$D(tvms_bits_$D(x)); }",
 }
 
@@ -196,7 +188,17 @@ _NARROW = {
             return ($U)(code | ($keeps_sign(bits >> (32 - $bits) & $sign)));
         }""",
 }
-_REFERENCE = re.compile(r"\b(?:tvms_(?!fault)\w+|TVMS_(?:OMP|UNROLL))(?=\()")
+_FLOAT16 = {
+    "round": """
+        float $name(float x) { /* Adding a number 2^13 times as large drops 13 bits. */
+            uint32_t power = tvms_bits_float32(x) & 0x7f800000;
+            power = power < 0x38800000 ? 0x38800000 : power;
+            power = power > 0x47800000 ? 0x47800000 : power;
+            float large = tvms_value_float32(power + (13 << 23)), size = fabsf(x) + large - large;
+            return copysignf(size * 0x1p112f * 0x1p-112f, x); /* 65536 becomes infinite. */
+        }""",
+}
+_REFERENCE = re.compile(r"\b(?:tvms_(?!fault)\w+|TVMS_(?:OMP|UNROLL|HAS))(?=\()")
 
 
 class Helpers:
@@ -233,13 +235,16 @@ class Helpers:
 def _definition(name: str, kind: str, dtype: ir.DType | None) -> str:
     if kind in _MACROS:
         return dedent(_MACROS[kind]).strip()
-    templates, fields = _FUNCTIONS, {"name": name}
+    templates, fields = _FUNCTIONS | COPIES | CORES, {"name": name}
     if dtype is not None:
         fields |= {"T": value_type(dtype), "U": f"uint{dtype.bits}_t", "D": dtype.name}
-        fields["bits"] = str(dtype.bits)
-        if dtype.name in NARROW_FLOATS:
+        fields |= {"bits": str(dtype.bits), "f": "f" * (dtype is ir.FLOAT32)}
+        if dtype is ir.FLOAT32:
+            templates = templates | OF_FLOATS
+        elif dtype.name in NARROW_FLOATS:
             assert storage_type(dtype) == fields["U"]
             templates = templates | (_BFLOAT if dtype.kind == "bfloat" else _NARROW)
+            templates |= _FLOAT16 if dtype.name == "float16" else {}
             fields |= _narrow_fields(dtype)
     return "static inline " + Template(dedent(templates[kind]).strip()).substitute(fields)
 

@@ -1,7 +1,7 @@
 """One C file for many kernels of a module."""
 
 from tvmscript_lite import ir
-from tvmscript_lite.codegen.program import Program, link, lower_entry
+from tvmscript_lite.codegen.program import Options, Program, link, lower_entry
 from tvmscript_lite.diagnostics import error
 from tvmscript_lite.query.functions import prim_funcs, relax_functions
 
@@ -12,6 +12,7 @@ def generate_library(
     *,
     checked: bool = True,
     optimize: bool = True,
+    fast_math: bool = False,
     prefix: str = "",
     positions: bool = False,
 ) -> list[Program]:
@@ -23,10 +24,8 @@ def generate_library(
     if not names:
         message = f"`{func}` calls no kernel" if func else f"`{module.name}` has no kernel"
         raise error(message, module.span, hint="only TensorIR becomes C", code="name")
-    units = [
-        lower_entry(module, name, checked=checked, optimize=optimize, disjoint=None)
-        for name in names
-    ]
+    options = Options(checked, optimize, fast_math)
+    units = [lower_entry(module, name, options, disjoint=None) for name in names]
     return link(units, prefix=prefix, positions=positions)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from tvmscript_lite import ir
@@ -16,7 +17,7 @@ from tvmscript_lite.codegen.writer import Fault, Writer, words_of
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.intrinsics import LIBM
-from tvmscript_lite.optimize import optimize_loops
+from tvmscript_lite.optimize import Target, Vectors, optimize_loops
 from tvmscript_lite.printer import describe
 from tvmscript_lite.query.accesses import AccessInfo
 from tvmscript_lite.query.functions import (
@@ -35,6 +36,15 @@ _BASIC_INCLUDES = ["#include <stdbool.h>", "#include <stdint.h>"]
 _NEEDS_MATH = re.compile(rf"\b(NAN|INFINITY|isnan|{'|'.join(LIBM)})f?\b")
 _MOST_UNROLLED = 16  # gcc may unroll such a loop whole, and vectorize the one around it.
 _BANNER = "/* Made by tvms. For exact results: -ffp-contract=off -fno-strict-aliasing. */"
+
+
+class Options(NamedTuple):
+    """Those of `build`, and the registers that tiles are sized for."""
+
+    checked: bool
+    optimize: bool
+    fast_math: bool
+    vectors: Vectors = Vectors()
 
 
 class Program(NamedTuple):
@@ -61,6 +71,7 @@ def generate_c(
     *,
     checked: bool = True,
     optimize: bool = True,
+    fast_math: bool = False,
     disjoint: bool | None = None,
     prefix: str = "",
     positions: bool = False,
@@ -68,11 +79,12 @@ def generate_c(
 ) -> Program:
     """The C for a function, or for a module's `main` or `func` and all that it calls.
 
+    `fast_math` lets the optimizer fuse multiply-adds and reorder float sums.
     `disjoint` says that its arguments do not overlap; by default the `noalias` attribute decides
     that. `prefix` starts each function's name. With `positions`, the text of a fault has its line
     and column in the script, and not a number. `hosted` is for `build`; see `codegen.host`.
     """
-    unit = lower_entry(script, func, checked=checked, optimize=optimize, disjoint=disjoint)
+    unit = lower_entry(script, func, Options(checked, optimize, fast_math), disjoint)
     return link([unit], prefix=prefix, positions=positions, hosted=hosted)[0]
 
 
@@ -86,7 +98,7 @@ class Unit(NamedTuple):
 
 @with_recursion_limit
 def lower_entry(
-    script: ir.Script, func: str | None, *, checked: bool, optimize: bool, disjoint: bool | None
+    script: ir.Script, func: str | None, options: Options, disjoint: bool | None
 ) -> Unit:
     """The first half of `generate_c`."""
     top, entry, module = select_entry(script, func)
@@ -97,8 +109,9 @@ def lower_entry(
         apart[top] = disjoint
     check_call_order(functions, apart)
     prepared = {name: prepare_for_c(each, apart[name]) for name, each in functions.items()}
-    options = COptions(prepared, checked, optimize_loops if optimize else None)
-    lowered = {name: lower_function(each, apart[name], options) for name, each in prepared.items()}
+    optimize = partial(optimize_loops, target=Target(options.vectors, options.fast_math))
+    for_c = COptions(prepared, options.checked, optimize if options.optimize else None)
+    lowered = {name: lower_function(each, apart[name], for_c) for name, each in prepared.items()}
     return Unit(top, lowered, apart)
 
 

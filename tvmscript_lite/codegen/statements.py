@@ -1,12 +1,13 @@
 """C for the statements of a function that is lowered and flat."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.simplify import simplify
 from tvmscript_lite.arith.variables import variable_bounds
 from tvmscript_lite.codegen.calls import Callee, ExpressionEmitter
+from tvmscript_lite.codegen.copies import copy_call
 from tvmscript_lite.codegen.expressions import PREFIX, SUM, Code, Expressions, converted, infix
 from tvmscript_lite.codegen.host import (
     INTERRUPTED,
@@ -75,7 +76,7 @@ class Statements:
                 if name:
                     declared.append((len(self.out.lines) - 1, name))
             if on_heap:
-                self._check_allocations(stmts)
+                self.out.fail_if(*self._allocation_fault(stmts))
         self.out.mark_unused(declared)
 
     def _statement(self, stmt: ir.Stmt, on_heap: bool) -> str | None:
@@ -93,6 +94,8 @@ class Statements:
                 self._allocate_in_place(stmt)
             case ir.Declare(buffer):
                 self._declare(buffer)
+            case ir.For() if call := copy_call(stmt, values):
+                out.line(f"{call.text};")
             case ir.For():
                 self._loop(stmt)
             case ir.If():
@@ -187,12 +190,12 @@ class Statements:
         code = self.values.code(count)
         return Code(f"{code.text}.0") if code.text.isdigit() else converted("double", code)
 
-    def _check_allocations(self, stmts: list[ir.Stmt]) -> None:
+    def _allocation_fault(self, stmts: Sequence[ir.Stmt]) -> tuple[str, Fault]:
         buffers = [stmt.buffer for stmt in stmts if type(stmt) is ir.Allocate]
         test = " || ".join([f"!{self.out.names[buffer]}" for buffer in buffers])
         message = "cannot allocate " + ", ".join([f"`{buffer.name}`" for buffer in buffers])
         fault = Fault("MemoryError", message, stmts[0].span or self.values.span)
-        self.out.fail_if(f"({test})" if len(buffers) > 1 else test, fault)
+        return f"({test})" if len(buffers) > 1 else test, fault
 
     def _declare(self, view: ir.Buffer) -> None:
         owner = memory_of(view)
@@ -246,56 +249,72 @@ class Statements:
 
     def _loop(self, loop: ir.For) -> None:
         out = self.out
-        is_parallel = loop.kind == "parallel" and not out.in_parallel
-        nest = perfect_nest(loop, _is_collapsible)[0] if is_parallel else [loop]
-        limits = [self._limits(each) for each in nest]
-        worthwhile = loop.annotations.get(PARALLEL_IF)
-        clauses = f" collapse({len(nest)})" if nest[1:] else ""
-        if is_parallel and isinstance(worthwhile, ir.Expr):
-            clauses += f" if({self.values.code(worthwhile).text})"
+        if loop.kind == "parallel" and not out.in_parallel:
+            return self._parallel_loop(perfect_nest(loop, _is_collapsible)[0])
+        limits = self._limits(loop)
         count = ops.int_value(loop.extent) or _MOST_COPIES
         unrolled = min(count, _MOST_COPIES // self._copies) if loop.kind == "unroll" else 1
         if unrolled > 1:
             unrolled = max(min(unrolled, _MOST_UNROLLED // _unrolled_by_compiler(loop.body)), 1)
         exits, copies, self._copies = out.exits, self._copies, self._copies * unrolled
-        with out.capture(scope := CScope("parallel" if is_parallel else "loop")) as lines:
-            headers = [self._header(each, *ends) for each, ends in zip(nest, limits, strict=True)]
-            self._poll(*nest)
-            self.write(nest[-1].body)
+        with out.capture(CScope("loop")) as lines:
+            header = self._header(loop, *limits)
+            self._poll(loop)
+            self.write(loop.body)
         self._copies = copies
-        if scope.exit_label:
-            return self._failing_parallel_loop(clauses, headers, lines)
-        if is_parallel:
-            out.line(f"{out.helpers.use('TVMS_OMP')}(omp parallel for{clauses})")
-        elif (
-            loop.kind == "vectorized"
-            and exits == out.exits
-            and not any("TVMS_OMP" in x for x in lines)
-        ):
+        is_plain = exits == out.exits and not any("TVMS_OMP" in line for line in lines)
+        if loop.kind == "vectorized" and is_plain:
             out.line(f"{out.helpers.use('TVMS_OMP')}(omp simd)")
         elif unrolled > 1:
             out.line(f"{out.helpers.use('TVMS_UNROLL')}({unrolled})")
-        for header in headers[:-1]:
-            out.line(header)
-        out.block(headers[-1], lines)
+        out.block(header, lines)
 
-    def _failing_parallel_loop(self, clauses: str, headers: list[str], lines: list[str]) -> None:
-        """An iteration cannot leave the loop, so it tells its thread to skip the rest."""
-        out = self.out
+    def _parallel_loop(self, nest: list[ir.For]) -> None:
+        out, omp = self.out, self.out.helpers.use("TVMS_OMP")
+        limits = [self._limits(each) for each in nest]
+        collapse, test = f" collapse({len(nest)})" if nest[1:] else "", ""
+        if isinstance(worthwhile := nest[0].annotations.get(PARALLEL_IF), ir.Expr):
+            test = f" if({self.values.code(worthwhile).text})"
+        stmts = ir.statements(nest[-1].body)
+        own = [x for x in stmts if type(x) is ir.Allocate and self._is_reusable(x, nest[0])]
+        with out.capture(scope := CScope("parallel")) as lines:
+            for stmt in own:
+                self._allocate_on_heap(stmt.buffer)
+            if own:
+                out.line(f"failed = {out.failure(*self._allocation_fault(own))};")
+            setup, pointers, scope.heap = [*lines], scope.heap, []
+            lines.clear()
+            headers = [self._header(each, *ends) for each, ends in zip(nest, limits, strict=True)]
+            self._poll(*nest)
+            self.write(ir.sequence([stmt for stmt in stmts if stmt not in own]))
+
+        def write_loop(pragma: str, body: list[str]) -> None:
+            for line in [f"{omp}({pragma})", *headers[:-1]]:
+                out.line(line)
+            out.block(headers[-1], body)
+
+        if not scope.exit_label and not own:
+            return write_loop(f"omp parallel for{collapse}{test}", lines)
+        # An iteration cannot leave the loop, so it tells its thread to skip the rest.
         with out.capture() as block:
             out.line("bool failed = false;")
-            out.line(
-                f"{out.helpers.use('TVMS_OMP')}(omp parallel for{clauses} reduction(||: failed))"
-            )
-            for header in headers[:-1]:
-                out.line(header)
-            with out.capture() as skip:
-                out.line("if (failed) continue;")
-            out.block(headers[-1], skip + ["    " + line for line in lines])
+            out.line(f"{omp}(omp parallel{test} reduction(||: failed))")
+            with out.capture(CScope(heap=pointers)) as region:
+                region += ["    " + line for line in setup]
+                with out.capture() as skip:
+                    out.line("if (failed) continue;")
+                write_loop(f"omp for{collapse} nowait", skip + [" " * 8 + line for line in lines])
+            out.block("", region)
             out.leave_if("failed")
-        out.line("{")
-        out.lines += block
-        out.line("}")
+        out.block("", block)
+
+    def _is_reusable(self, stmt: ir.Allocate, loop: ir.For) -> bool:
+        """Whether one allocation can serve all the iterations that a thread runs."""
+        (size,) = stmt.buffer.shape
+        low, high = self.values.bounds(size)
+        is_large = low >= 0 and high * stmt.buffer.dtype.itemsize > _LARGEST_ON_STACK
+        is_fixed = ops.cannot_fail(size) and not ir.mentions(size, ir.defined_in(loop))
+        return stmt.contents is None and is_large and is_fixed
 
     def _limits(self, loop: ir.For) -> tuple[Code, Code]:
         stop = simplify(ops.add(loop.min, loop.extent))

@@ -67,7 +67,7 @@ class Writer:
         self.lines = outer
 
     def block(self, header: str, lines: list[str], footer: str = "}") -> None:
-        self.line(f"{header} {{")
+        self.line(f"{header} {{" if header else "{")
         self.lines += lines
         if footer:
             self.line(footer)
@@ -109,8 +109,11 @@ class Writer:
         self.line(f"if ({condition}) {action}")
 
     def fail_if(self, condition: str, fault: Fault) -> None:
-        """`condition` must bind at least as tightly as `&&`."""
-        self.leave_if(f"{condition} && {self.helpers.use('fail')}(fault, {self.text(fault)}, 0, 0)")
+        self.leave_if(self.failure(condition, fault))
+
+    def failure(self, condition: str, fault: Fault) -> str:
+        """A condition that fills in the fault. It must bind at least as tightly as `&&`."""
+        return f"{condition} && {self.helpers.use('fail')}(fault, {self.text(fault)}, 0, 0)"
 
     def text(self, fault: Fault) -> str:
         """The string by which a fault is known, as a C literal."""

@@ -1,7 +1,7 @@
 """What evaluating an expression does besides giving a value."""
 
 from tvmscript_lite.ir.expr import BufferData, Call, FunctionCall, Load, Opaque, StringImm
-from tvmscript_lite.ir.intrinsics import IN_BOUNDS, INTRINSICS, POINTER, Effect
+from tvmscript_lite.ir.intrinsics import IN_BOUNDS, INTRINSICS, MULTIPLY_ADD, POINTER, Effect
 from tvmscript_lite.ir.node import Node
 from tvmscript_lite.ir.traverse import walk
 
@@ -10,6 +10,7 @@ SIDE_EFFECTS = frozenset([Effect.SYNC, Effect.CALL, Effect.UPDATE, Effect.EXIT])
 _CALLS = {name: row.effect for name, row in INTRINSICS.items()} | {
     IN_BOUNDS: Effect.READ,  # Not pure, since it must stay under its guards.
     POINTER: Effect.PURE,
+    MULTIPLY_ADD: Effect.PURE,
     "print": Effect.CALL,
 }
 _IMPURE_PREFIXES = ("atomic", "__shfl", "__activemask", "__ballot", "simd_", "subgroup")

@@ -195,6 +195,8 @@ INTRINSICS = {
 # Calls that only lowering makes, and no script can.
 # `IN_BOUNDS(index, size, buffer's name, dimension)` is the index, or fails if that is outside.
 IN_BOUNDS = "tvms.in_bounds"
+# `MULTIPLY_ADD(a, b, c)` is `a * b + c`, rounded once or twice, whichever is quicker.
+MULTIPLY_ADD = "tvms.multiply_add"
 # `POINTER(Owner.data, offset)` counts in elements of the type that it points at.
 POINTER = "tvms.pointer"
 

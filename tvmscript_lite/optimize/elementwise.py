@@ -6,18 +6,24 @@ from tvmscript_lite import ir
 from tvmscript_lite.arith.bounds import INDEX_TYPES
 from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.ir import ops
+from tvmscript_lite.ir.effects import is_pure
+from tvmscript_lite.optimize.copies import SQUARE, copy_nest
+from tvmscript_lite.optimize.halves import with_halves_in_runs
 from tvmscript_lite.optimize.invariants import unswitched
-from tvmscript_lite.optimize.nests import Nest, new_loop, trips
+from tvmscript_lite.optimize.nests import Nest, can_fail, new_loop, split, trips
 from tvmscript_lite.optimize.roles import Roles, stride
+from tvmscript_lite.query.dependence import Dependences
 from tvmscript_lite.transform.simplify import simplify_statement
 
 _MOST_CUTS = 2
 _LONGEST_ROW = 8192  # A longer loop with none around it is cut in rows, for threads to share.
 _ROW = 1024
+_TILE = 64
 
 
-def vectorize_elementwise(roles: Roles, simplifier: Simplifier) -> Nest:
+def vectorize_elementwise(roles: Roles, dependences: Dependences) -> Nest:
     """The loop along which the output is contiguous goes innermost, and becomes vectors."""
+    simplifier = dependences.simplifier
 
     def distance(loop: ir.For) -> tuple[bool, float]:
         step = stride(roles.outputs[0], loop.var, simplifier)
@@ -30,25 +36,65 @@ def vectorize_elementwise(roles: Roles, simplifier: Simplifier) -> Nest:
         return _in_rows(inner, roles.body, simplifier)
     if inner.kind == "unroll":
         return Nest(outer, inner.replace(body=roles.body))
+    if tiles := _transposing(roles, inner, dependences):
+        return tiles
     pieces = []
     for start, stop in pairwise(_cuts(inner, roles.body, simplifier)):
         piece = new_loop(simplifier, inner.var, "", stop - start, "vectorized")
         body = ir.substitute(roles.body, {inner.var: ops.add(piece.var, start)})
-        pieces.append(unswitched(piece.replace(body=simplify_statement(body, simplifier))))
+        pieces.append(
+            _finished(piece.replace(body=simplify_statement(body, simplifier)), simplifier)
+        )
     whole = inner.replace(kind="vectorized", body=roles.body)
-    return Nest(outer, ir.sequence(pieces or [unswitched(whole)]))
+    return Nest(outer, ir.sequence(pieces or [_finished(whole, simplifier)]))
 
 
 def _in_rows(loop: ir.For, body: ir.Stmt, simplifier: Simplifier) -> Nest:
     length = min(_ROW, -(-trips(loop) // 16)) if type(loop.extent) is ir.IntImm else _ROW
-    rows = new_loop(
-        simplifier, loop.var, "_row", ops.floordiv(ops.add(loop.extent, length - 1), length)
+    rows, row, value = split(simplifier, loop, length, "_row")
+    row = row.replace(kind="vectorized", body=ir.substitute(body, {loop.var: value}))
+    return Nest([rows], _finished(row, simplifier))
+
+
+def _finished(loop: ir.For, simplifier: Simplifier) -> ir.Stmt:
+    def in_runs(stmt: ir.Stmt) -> ir.Stmt:
+        return with_halves_in_runs(stmt, simplifier) if type(stmt) is ir.For else stmt
+
+    return ir.rewrite_statements(unswitched(loop), in_runs)
+
+
+def _transposing(roles: Roles, inner: ir.For, dependences: Dependences) -> Nest | None:
+    """Tiles for a nest that reads across its rows. What a tile reads so is first transposed."""
+    simplifier, inside = dependences.simplifier, dependences.accesses(roles.body)
+    crossing = [
+        x
+        for x in inside.accesses
+        if not (x.path.depth or inside.definitions or can_fail(x.node))
+        and all(x.buffer is not output.buffer for output in roles.outputs)
+        and is_pure(x.indices)
+        and abs(stride(x, inner.var, simplifier) or 0) >= SQUARE
+    ]
+    for across in roles.spatial:
+        loads = [x.node for x in crossing if stride(x, across.var, simplifier) == 1]
+        if loads and min(trips(across), trips(inner)) >= SQUARE:
+            break
+    else:
+        return None
+    (down, row, i), (along, lane, j) = (
+        split(simplifier, x, _TILE, "_tile") for x in (across, inner)
     )
-    start = ops.mul(rows.var, length)
-    count = simplifier.simplify(ops.minimum(ops.sub(loop.extent, start), length))
-    row = new_loop(simplifier, loop.var, "", count, "vectorized")
-    body = ir.substitute(body, {loop.var: ops.add(start, row.var)})
-    return Nest([rows], unswitched(row.replace(body=body)))
+    position, shape = (row.var, lane.var), [ops.const(_TILE)] * 2
+    stmts: list[ir.Stmt] = []
+    copies: dict[ir.Node, ir.Node] = {}
+    for load in [x for x in loads if type(x) is ir.Load]:
+        array = ops.new_buffer(f"{load.buffer.name}_tile", shape, load.dtype)
+        stmts += [ir.Allocate(array), copy_nest([row, lane], ir.Store(array, load, position))]
+        copies[load] = ops.load(array, position)
+    values = {across.var: i, inner.var: j}
+    body = ir.substitute(ir.rewrite(roles.body, copies.get), values)
+    rows = row.replace(body=_finished(lane.replace(kind="vectorized", body=body), simplifier))
+    others = [loop for loop in roles.spatial if loop not in (across, inner)]
+    return Nest([*others, down, along], ir.sequence([*ir.substitute((*stmts,), values), rows]))
 
 
 def _cuts(loop: ir.For, body: ir.Stmt, simplifier: Simplifier) -> list[int]:

@@ -5,8 +5,7 @@ from math import prod
 
 from tvmscript_lite import ir
 from tvmscript_lite.ir import ops
-from tvmscript_lite.ir.intrinsics import IN_BOUNDS
-from tvmscript_lite.optimize.nests import Nest, trips, variables
+from tvmscript_lite.optimize.nests import Nest, can_fail, trips, variables
 from tvmscript_lite.optimize.parallel import operation_count
 from tvmscript_lite.query.accesses import Access, AccessInfo
 from tvmscript_lite.query.dependence import Dependences
@@ -76,7 +75,7 @@ class _Sequence:
             if any(self._dependences.may_overlap(a, b) for a in later.written for b in sources):
                 return False
             uses += later.of(buffer)
-        if any(_can_fail(use.node.indices) for use in uses):
+        if any(can_fail(use.node.indices) for use in uses):
             return False
         is_copy = type(store.value) is ir.Load and ir.identical(store.value.indices, store.indices)
         computed = sum(prod(map(trips, use.path.loops())) for use in uses)
@@ -114,17 +113,4 @@ def _defines_whole(nest: Nest, store: ir.Store) -> bool:
     uses_all = set(variables(nest.loops)) <= set(store.indices)
     is_scheduled = any(loop.kind != "serial" for loop in nest.loops)
     is_constant = not any(ir.find(store.value, ir.Load))
-    return uses_all and not is_scheduled and not is_constant and not _can_fail(store.value)
-
-
-def _can_fail(root: object) -> bool:
-    return any(
-        (type(node) is ir.Call and node.op == IN_BOUNDS)
-        or (
-            type(node) is ir.Binary
-            and node.op in ops.DIVISIONS
-            and not node.dtype.is_float
-            and not ops.int_value(node.b)
-        )
-        for node in ir.walk(root)
-    )
+    return uses_all and not is_scheduled and not is_constant and not can_fail(store.value)

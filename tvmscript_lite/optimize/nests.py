@@ -9,6 +9,7 @@ from tvmscript_lite.arith.linear import Linear
 from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.arith.variables import bounds_defined
 from tvmscript_lite.ir import ops
+from tvmscript_lite.ir.intrinsics import IN_BOUNDS
 from tvmscript_lite.ir.loops import is_rectangular, perfect_nest, wrap_in_loops
 from tvmscript_lite.transform.simplify import simplify_statement
 
@@ -41,9 +42,31 @@ def variables(loops: Iterable[ir.For]) -> list[ir.Var]:
     return [loop.var for loop in loops]
 
 
+def greatest_extent(loop: ir.For) -> ir.Expr:
+    """A loop's extent, or for the loop within a tile the size of a whole tile."""
+    match loop.extent:
+        case ir.Binary("Min", _, ir.IntImm() as most):
+            return most
+    return loop.extent
+
+
 def trips(loop: ir.For) -> int:
-    count = ops.int_value(loop.extent)
+    count = ops.int_value(greatest_extent(loop))
     return TYPICAL_EXTENT if count is None else max(count, 1)
+
+
+def can_fail(root: object) -> bool:
+    """Whether some code has a bounds check, or an integer divisor that may be zero."""
+    return any(
+        (type(node) is ir.Call and node.op == IN_BOUNDS)
+        or (
+            type(node) is ir.Binary
+            and node.op in ops.DIVISIONS
+            and not node.dtype.is_float
+            and not ops.int_value(node.b)
+        )
+        for node in ir.walk(root)
+    )
 
 
 def new_loop(
@@ -59,6 +82,35 @@ def new_loop(
     loop = ir.For(ops.const(0, var.dtype), extent, var, _NOTHING, kind)
     simplifier.known.update(bounds_defined(loop, simplifier.known))
     return loop
+
+
+def split(
+    simplifier: Simplifier, loop: ir.For, size: int, suffix: str
+) -> tuple[ir.For, ir.For, ir.Expr]:
+    """A loop from zero as one over tiles and one within a tile, and its variable in their terms."""
+    total = ops.int_value(loop.extent)
+    outer = new_loop(
+        simplifier, loop.var, suffix, ops.floordiv(ops.add(loop.extent, size - 1), size)
+    )
+    start = ops.mul(outer.var, size)
+    count: ir.Expr | int = ops.minimum(ops.sub(loop.extent, start), size)
+    if total is not None and (total < size or total % size == 0):
+        count = min(total, size)
+    inner = new_loop(simplifier, loop.var, "", count)
+    return outer, inner, ops.add(start, inner.var)
+
+
+def even_size(loop: ir.For, most: int, unit: int) -> int:
+    """A size of tile up to `most`, in whole units, which leaves the last tile about as large."""
+    most = max(most // unit, 1) * unit
+    if type(loop.extent) is not ir.IntImm:
+        return most
+    total = trips(loop)
+    for size in range(most, most // 2, -unit):
+        if total % size == 0:
+            return size
+    tiles = -(-total // most)
+    return min(-(-total // (tiles * unit)) * unit, total)
 
 
 def normalized(nest: Nest, simplifier: Simplifier) -> Nest:

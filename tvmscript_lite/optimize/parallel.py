@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from tvmscript_lite import ir
 from tvmscript_lite.ir import intrinsics, ops
-from tvmscript_lite.optimize.nests import trips
+from tvmscript_lite.optimize.nests import greatest_extent, trips
 
 PARALLEL_IF = "tvms.parallel_if"  # A loop's annotation: the condition under which threads pay.
 _LEAST_WORK = 100_000  # In operations. Starting the threads takes about as long.
 _ENOUGH_ITERATIONS = 64  # To share evenly; more loops than that needs are left inside.
 _CALL, _DIVISION = 40, 12
+CHEAP = 40  # With more operations in an update, arithmetic sets the pace and not latency.
 
 
 def operation_count(node: ir.Node) -> int:
@@ -34,9 +35,9 @@ def operation_count(node: ir.Node) -> int:
 def work(stmt: ir.Stmt, unknown: list[ir.Expr]) -> int:
     """The operations of a statement, but for the symbolic extents of its largest part."""
     if type(stmt) is ir.For:
-        if type(stmt.extent) is not ir.IntImm:
-            unknown.append(stmt.extent)
-        return (ops.int_value(stmt.extent) or 1) * work(stmt.body, unknown)
+        if type(extent := greatest_extent(stmt)) is not ir.IntImm:
+            unknown.append(extent)
+        return (ops.int_value(extent) or 1) * work(stmt.body, unknown)
     parts = [each for each in ir.children(stmt) if isinstance(each, ir.Stmt)]
     if not parts:
         return operation_count(stmt)

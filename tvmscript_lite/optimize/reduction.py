@@ -1,160 +1,202 @@
 """Nests that accumulate: a tile of the output stays in local arrays while the reduction runs."""
 
 from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
 
 from tvmscript_lite import ir
+from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.ir import ops
-from tvmscript_lite.ir.intrinsics import without_checks
 from tvmscript_lite.ir.loops import wrap_in_loops
+from tvmscript_lite.optimize.copies import SQUARE, copy_nest
 from tvmscript_lite.optimize.invariants import hoist_invariants
-from tvmscript_lite.optimize.nests import (
-    Nest,
-    new_loop,
-    trips,
-    variables,
-)
+from tvmscript_lite.optimize.nests import Nest, even_size, new_loop, split, trips, variables
+from tvmscript_lite.optimize.packing import Packing
 from tvmscript_lite.optimize.roles import Roles
-from tvmscript_lite.optimize.tile_plan import Plan, choose_plan
-from tvmscript_lite.query.accesses import Access, AccessInfo
+from tvmscript_lite.optimize.tile_plan import Plan
+from tvmscript_lite.query.accesses import AccessInfo
 from tvmscript_lite.query.dependence import Dependences
 from tvmscript_lite.query.privatization import first_iteration_of
 
 _SHORT_REDUCTION = 4  # Loops this short are unrolled, from the innermost, up to `_MOST_UNROLLED`.
 _MOST_UNROLLED = 9
+_TASKS = 8  # For threads to share, if each can still use what it packs `_LEAST_REUSE` times.
+_LEAST_REUSE, _AMPLE_REUSE = 128, 1024
+
+_Arrays = dict[ir.Buffer, ir.Buffer]  # For each output, its accumulators.
+
+
+class _Axis(NamedTuple):
+    """A spatial loop, as a loop over tiles of some size and one within a tile."""
+
+    loop: ir.For
+    tile: ir.For
+    part: ir.For
+    size: int
 
 
 class TiledReduction:
-    """`copies` pack operands and must run before `nest`; all that only if `condition` holds."""
+    """`roles.body` is the update, and `init` comes before the first. No loop may be empty."""
 
-    def __init__(self, roles: Roles, outer: Sequence[ir.For], dependences: Dependences) -> None:
-        self._dependences, self._simplifier = dependences, dependences.simplifier
-        self._init, update = _without_init(roles, outer, dependences)
-        self._roles = roles._replace(body=update)
-        self._places = {store.buffer: store for store in ir.find(roles.body, ir.Store)}
-        self._packs: list[tuple[Access, ir.Buffer, list[ir.For]]] = []
-        self.copies: list[ir.Stmt] = []
-        tests = [ops.binary("GT", loop.extent, loop.min) for loop in roles.spatial + roles.reduce]
-        self.condition = ops.conjunction(tests)
+    def __init__(self, roles: Roles, init: ir.Stmt, simplifier: Simplifier) -> None:
+        self._roles, self._init, self._simplifier = roles, init, simplifier
+        self._places = {x.buffer: x for x in ir.find((roles.body, init), ir.Store)}
+        self._turned: _Arrays = {}
 
-    def is_unconditional(self) -> bool:
-        """Whether the outputs are accessed at every iteration, and so may be held in a tile."""
-        accesses = self._dependences.accesses(self._roles.body).accesses
-        always = {each.buffer for each in accesses if not each.path.depth}
-        return always >= self._places.keys()
+    def one_at_a_time(self) -> Nest:
+        """Each element in a scalar accumulator."""
+        accumulators = self._accumulators([])
+        update = self._redirected(self._roles.body, accumulators, [])
+        stmts = [
+            *map(ir.Allocate, accumulators.values()),
+            self._start(accumulators, [], is_first=True),
+            wrap_in_loops(_with_short_unrolled(self._roles.reduce, []), update),
+            self._keep(accumulators, []),
+        ]
+        return Nest(self._roles.spatial, ir.sequence(stmts))
 
-    def nest(self) -> Nest:
-        """The loops over tiles, which are independent, and the work on one tile."""
-        roles = self._roles
-        if (plan := choose_plan(roles, self._dependences)) is None:
-            return Nest(roles.spatial, self._tile({}, [], None))
+    def in_tiles(self, plan: Plan, has_threads: bool) -> Nest:
+        """Independent loops, and their work. Unless `has_threads`, they need not be many."""
+        roles, simplifier = self._roles, self._simplifier
         sizes = {plan.vector: plan.width} | ({plan.unrolled: plan.height} if plan.unrolled else {})
-        tiles = {loop: self._tiles_along(loop, size) for loop, size in sizes.items()}
-        for access in plan.packed:
-            self._pack(access, plan, tiles[plan.vector])
-        loops = [tiles.get(loop, loop) for loop in roles.spatial]
-        if plan.packed:  # A packed panel stays in the cache while the other operands stream by.
-            shared = tuple([each.indices for each in plan.packed])
-            order = sorted(roles.spatial, key=lambda loop: not ir.mentions(shared, [loop.var]))
-            loops = [tiles.get(loop, loop) for loop in order]
-        axes = [(loop, tiles[loop], sizes[loop]) for loop in [*sizes][::-1]]
-        return Nest(loops, self._variants(axes, [], plan))
+        splits = {loop: split(simplifier, loop, size, "_tile") for loop, size in sizes.items()}
+        tiles = {loop: splits[loop][0] if loop in splits else loop for loop in roles.spatial}
+        packing = Packing(roles, plan, simplifier)
+        axes = [_Axis(loop, *splits[loop][:2], sizes[loop]) for loop in [*sizes][::-1]]
+        if plan.turns_output:
+            self._turned = self._accumulators([SQUARE * plan.height, plan.width], "turned")
+        work = self._variants(axes, [], plan, packing)
+        if plan.turns_output:
+            tiles[axes[0].loop], work = self._turning(axes, work)
+        order = sorted(roles.spatial, key=lambda loop: plan.turns_output and loop is plan.unrolled)
+        if not plan.packed:
+            return Nest([tiles[loop] for loop in order], work)
+        # A packed block stays in the cache while the other operands stream by.
+        tasks = [tiles[loop] for loop in packing.shared]
+        free = [loop for loop in order if loop not in packing.shared]
+        inner = [tiles[loop].replace(kind="serial") for loop in free]
+        if free and has_threads:
+            total = prod(map(trips, free))
+            reuse = min(max(total * prod(map(trips, tasks)) // _TASKS, _LEAST_REUSE), _AMPLE_REUSE)
+            size = even_size(inner[0], -(-trips(inner[0]) * reuse // total), 1)
+            group, part, value = split(simplifier, inner[0], size, "_group")
+            work = ir.substitute(work, {inner[0].var: value})
+            tasks, inner = [*tasks, group], [part, *inner[1:]]
+        fill = packing.fill(ops.mul(axes[-1].tile.var, plan.width), axes[-1].part.extent)
+        block = ir.sequence([*fill, wrap_in_loops(inner, work)])
+        return Nest(
+            tasks, ir.sequence([*packing.allocations(), wrap_in_loops(packing.blocks, block)])
+        )
 
-    def _tiles_along(self, loop: ir.For, size: int) -> ir.For:
-        count = ops.floordiv(ops.add(loop.extent, size - 1), size)
-        return new_loop(self._simplifier, loop.var, "_tile", count)
+    def _turning(self, axes: list[_Axis], work: ir.Stmt) -> tuple[ir.For, ir.Stmt]:
+        """A loop over runs of tiles, and its body, which stores their results by transposing."""
+        down, across = axes
+        runs, tiles, value = split(self._simplifier, down.tile, SQUARE, "_run")
+        same_runs, row, place = split(self._simplifier, down.loop, SQUARE * down.size, "")
+        values = {
+            down.loop.var: place,
+            across.loop.var: ops.add(ops.mul(across.tile.var, across.size), across.part.var),
+        }
+        stmts: list[ir.Stmt] = [*map(ir.Allocate, self._turned.values())]
+        stmts.append(tiles.replace(body=ir.substitute(work, {down.tile.var: value})))
+        for buffer, array in self._turned.items():
+            store = self._places[buffer].replace(value=ops.load(array, [row.var, across.part.var]))
+            stmts.append(copy_nest([across.part, row], ir.substitute(store, values)))
+        return runs, ir.substitute(ir.sequence(stmts), {same_runs.var: runs.var})
 
     def _variants(
-        self, axes: list[tuple[ir.For, ir.For, int]], counts: list[ir.Expr], plan: Plan
+        self, axes: list[_Axis], counts: list[ir.Expr], plan: Plan, packing: Packing
     ) -> ir.Stmt:
         """Code for a whole tile, and for the smaller ones at the edges."""
         if len(counts) == len(axes):
-            values, inner = {}, []
-            for (loop, tile, size), count in zip(axes, counts, strict=True):
-                is_fixed = type(count) is ir.IntImm
-                kind: ir.LoopKind = "unroll" if is_fixed else "serial"
-                kind = "vectorized" if loop is plan.vector and plan.in_vectors else kind
-                inner.append((part := new_loop(self._simplifier, loop.var, "", count, kind), size))
-                values[loop.var] = ops.add(ops.mul(tile.var, size), part.var)
-            tile_work = self._tile(values, inner, axes[-1][1])
-            return (
-                tile_work if inner[-1][0].kind != "unroll" else _in_scalars(tile_work, inner[-1][0])
-            )
-        loop, tile, size = axes[len(counts)]
+            return self._tile(axes, counts, plan, packing)
+        loop, tile, part, size = axes[len(counts)]
         whole, extent = ops.const(size, loop.var.dtype), ops.int_value(loop.extent)
+        is_padded = loop is plan.vector and plan.is_padded
+        is_ragged = extent is None and any(type(count) is not ir.IntImm for count in counts)
+        if is_padded or is_ragged or type(part.extent) is ir.IntImm:
+            return self._variants(axes, [*counts, part.extent], plan, packing)
         left = ops.sub(ops.cast(loop.var.dtype, loop.extent), ops.mul(tile.var, size))
-        if extent is None and any(type(count) is not ir.IntImm for count in counts):
-            return self._variants(axes, [*counts, ops.minimum(left, size)], plan)
-        main = self._variants(axes, [*counts, whole], plan)
-        if extent is not None and extent % size == 0:
-            return main
         rest = left if extent is None else ops.const(extent % size, loop.var.dtype)
-        return ir.If(
-            ops.binary("GE", left, whole), main, self._variants(axes, [*counts, rest], plan)
-        )
+        main, edge = (self._variants(axes, [*counts, x], plan, packing) for x in (whole, rest))
+        return ir.If(ops.binary("GE", left, whole), main, edge)
 
     def _tile(
-        self, values: dict[ir.Var, ir.Expr], inner: list[tuple[ir.For, int]], panel: ir.For | None
+        self, axes: list[_Axis], counts: list[ir.Expr], plan: Plan, packing: Packing
     ) -> ir.Stmt:
-        loops = [loop for loop, _ in inner]
+        values, loops = dict(packing.values), []
+        for axis, count in zip(axes, counts, strict=True):
+            kind: ir.LoopKind = "unroll" if type(count) is ir.IntImm else "serial"
+            kind = "vectorized" if axis.loop is plan.vector and plan.in_vectors else kind
+            extent = plan.width if axis.loop is plan.vector and plan.is_padded else count
+            loops.append(part := new_loop(self._simplifier, axis.loop.var, "", extent, kind))
+            values[axis.loop.var] = ops.add(ops.mul(axis.tile.var, axis.size), part.var)
         position = variables(loops)
-        shape = [ops.const(size) for _, size in inner]
-        accumulators = {b: ops.new_buffer(f"{b.name}_acc", shape, b.dtype) for b in self._places}
+        accumulators = self._accumulators([axis.size for axis in axes])
 
-        copies = [copy for _, copy, _ in self._packs]
-
-        def redirect(node: ir.Node) -> ir.Node | None:
-            if isinstance(node, ir.Load | ir.Store) and node.buffer in accumulators:
-                return node.replace(buffer=accumulators[node.buffer], indices=tuple(position))
-            for access, copy, others in self._packs:
-                if panel is not None and _is_load_of(access, node):
-                    packed = ops.load(copy, [panel.var, *variables(others), position[-1]])
-                    return ops.cast(access.buffer.dtype, packed)
-            match node:  # A value that was widened for its copy need not be narrowed in between.
-                case ir.Cast(dtype, ir.Cast(_, ir.Load(copy) as packed)) if copy in copies:
-                    return ops.cast(dtype, packed)
-            return None
-
-        def over_tile(stmt: ir.Stmt) -> ir.Stmt:
+        def over_tile(stmt: ir.Stmt, is_padded: bool = False) -> ir.Stmt:
             body = ir.with_fresh_symbols(ir.substitute(stmt, values))
-            if not loops or loops[-1].kind != "vectorized":
-                return wrap_in_loops(loops, body)
-            return wrap_in_loops(loops[:-1], hoist_invariants(loops[-1].replace(body=body)))
+            last = loops[-1].replace(body=body)
+            last = last if is_padded else last.replace(extent=counts[-1])
+            return wrap_in_loops(loops[:-1], hoist_invariants(last) if plan.in_vectors else last)
 
-        fetch, keep = [], []
-        for buffer, store in self._places.items():
-            keep.append(store.replace(value=ops.load(accumulators[buffer], position)))
-            if not _overwrites(self._init, buffer):
-                value = ir.Load(buffer, store.indices, buffer.dtype, span=store.span)
-                fetch.append(ir.Store(accumulators[buffer], value, tuple(position)))
-        start = ir.sequence([*fetch, ir.rewrite(self._init, redirect)])
-        update = over_tile(ir.rewrite(self._roles.body, redirect))
-        return ir.sequence(
+        def start(is_first: bool) -> ir.Stmt:
+            stmt = self._start(accumulators, position, is_first)
+            if not plan.is_padded or ops.int_value(counts[-1]) == plan.width:
+                return over_tile(stmt)
+            if not ir.mentions(stmt, [plan.vector.var]):
+                return over_tile(stmt, is_padded=True)
+            zeros = [
+                ir.Store(x, ops.const(0, x.dtype), (*position,)) for x in accumulators.values()
+            ]
+            return ir.sequence([over_tile(ir.sequence(zeros), is_padded=True), over_tile(stmt)])
+
+        first = start(is_first=True)
+        if packing.blocks and not ir.is_nothing(self._init):
+            tests = [ops.binary("EQ", loop.var, loop.min) for loop in packing.blocks]
+            first = ir.If(ops.conjunction(tests), first, start(is_first=False))
+        update = self._redirected(self._roles.body, accumulators, position)
+        update = ir.rewrite(update, lambda node: packing.redirect(node, position[-1]))
+        keep = self._keep(accumulators, position)
+        if plan.turns_output:
+            row = ops.add(ops.mul(ops.floormod(axes[0].tile.var, SQUARE), plan.height), position[0])
+            results = [(x, ops.load(accumulators[b], position)) for b, x in self._turned.items()]
+            keep = ir.sequence([ir.Store(x, result, (row, position[1])) for x, result in results])
+        tile = ir.sequence(
             [
-                *[ir.Allocate(buffer) for buffer in accumulators.values()],
-                over_tile(start),
-                wrap_in_loops(_with_short_unrolled(self._roles.reduce, loops), update),
-                over_tile(ir.sequence(keep)),
+                *map(ir.Allocate, accumulators.values()),
+                first,
+                wrap_in_loops(_with_short_unrolled(packing.steps, loops), over_tile(update, True)),
+                over_tile(keep, is_padded=plan.turns_output),
             ]
         )
+        return _in_scalars(tile, loops[-1]) if loops[-1].kind == "unroll" else tile
 
-    def _pack(self, access: Access, plan: Plan, tile: ir.For) -> None:
-        """A copy in which the vectors that a tile reads follow each other."""
-        roles, vector = self._roles, plan.vector
-        others = [x for x in roles.spatial + roles.reduce if ir.mentions(access.indices, [x.var])]
-        others = [loop.replace(kind="serial") for loop in others if loop is not vector]
-        shape = [tile.extent, *[loop.extent for loop in others], ops.const(plan.width)]
-        dtype = access.buffer.dtype
-        if dtype.bits < 32 and dtype.kind != "bool":  # Widened once, and not at each use.
-            dtype = ir.FLOAT32 if dtype.is_float else ir.INT32
-        copy = ops.new_buffer(f"{access.buffer.name}_packed", shape, dtype)
-        start = ops.mul(tile.var, plan.width)
-        count = self._simplifier.simplify(ops.minimum(ops.sub(vector.extent, start), plan.width))
-        lane = new_loop(self._simplifier, vector.var, "", count)
-        source = next(x for x in ir.find(roles.body, ir.Load) if _is_load_of(access, x))
-        value = ir.substitute(source, {vector.var: ops.add(start, lane.var)})
-        store = ir.Store(copy, ops.cast(dtype, value), (tile.var, *variables(others), lane.var))
-        self.copies += [ir.Allocate(copy), wrap_in_loops([tile, *others, lane], store)]
-        self._packs.append((access, copy, others))
+    def _accumulators(self, sizes: list[int], suffix: str = "acc") -> _Arrays:
+        shape = [ops.const(size) for size in sizes]
+        return {x: ops.new_buffer(f"{x.name}_{suffix}", shape, x.dtype) for x in self._places}
+
+    def _redirected(self, stmt: ir.Stmt, accumulators: _Arrays, position: list[ir.Var]) -> ir.Stmt:
+        def change(node: ir.Node) -> ir.Node | None:
+            if isinstance(node, ir.Load | ir.Store) and node.buffer in accumulators:
+                return node.replace(buffer=accumulators[node.buffer], indices=tuple(position))
+            return None
+
+        return ir.rewrite(stmt, change)
+
+    def _start(self, accumulators: _Arrays, position: list[ir.Var], is_first: bool) -> ir.Stmt:
+        init, stmts = self._init if is_first else ir.sequence([]), []
+        for buffer, store in self._places.items():
+            if not _overwrites(init, buffer):
+                value = ir.Load(buffer, store.indices, buffer.dtype, span=store.span)
+                stmts.append(ir.Store(accumulators[buffer], value, tuple(position)))
+        return ir.sequence([*stmts, self._redirected(init, accumulators, position)])
+
+    def _keep(self, accumulators: _Arrays, position: list[ir.Var]) -> ir.Stmt:
+        places = self._places.items()
+        return ir.sequence(
+            [s.replace(value=ops.load(accumulators[x], position)) for x, s in places]
+        )
 
 
 def _in_scalars(tile: ir.Stmt, loop: ir.For) -> ir.Stmt:
@@ -184,13 +226,7 @@ def _in_scalars(tile: ir.Stmt, loop: ir.For) -> ir.Stmt:
     return visit(tile)
 
 
-def _is_load_of(access: Access, node: ir.Node) -> bool:
-    if type(node) is not ir.Load or node.buffer is not access.buffer:
-        return False
-    return ir.identical(without_checks(node.indices), access.indices)
-
-
-def _without_init(
+def without_init(
     roles: Roles, outer: Sequence[ir.For], dependences: Dependences
 ) -> tuple[ir.Stmt, ir.Stmt]:
     """What a body does only at the start of the reduction, and the rest of it."""

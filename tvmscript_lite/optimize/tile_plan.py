@@ -1,38 +1,39 @@
 """Chooses the tile of a reduction's output that is kept in registers.
 
 A tile runs along one loop in vectors, and along a second by unrolling. The model is a processor
-with sixteen vector registers of 32 bytes, which starts two loads or two updates in a cycle.
+that starts two loads or two updates in a cycle.
 """
 
 from collections.abc import Iterator
-from math import prod
+from math import inf, prod
 from typing import NamedTuple
 
 from tvmscript_lite import ir
-from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.effects import is_pure
-from tvmscript_lite.optimize.nests import trips
-from tvmscript_lite.optimize.parallel import operation_count
+from tvmscript_lite.optimize.copies import SQUARE
+from tvmscript_lite.optimize.nests import can_fail, trips
+from tvmscript_lite.optimize.parallel import CHEAP, operation_count
 from tvmscript_lite.optimize.roles import Roles, stride
+from tvmscript_lite.optimize.target import Vectors
 from tvmscript_lite.query.accesses import Access
 from tvmscript_lite.query.dependence import Dependences
 
-_VECTOR_BYTES = 32
-_ACCUMULATORS = 12  # The other registers hold operands.
 _LATENCY = 4  # Cycles from one update of an accumulator to the next.
-_PACKING = 1.5  # Cycles to copy one element.
+_COPYING, _TRANSPOSING, _GATHERING = 0.1, 0.3, 1.5  # Cycles to pack one element.
+_COMBINING = 24  # Cycles to combine the lanes of a vector.
 _TAIL = 1.04  # A tile that does not divide its loop doubles the code.
-_CACHE_BYTES = 256 * 1024
-_MUCH_REUSE = 64
-# Operations in an update. With more, arithmetic sets the pace, and a small tile will do.
-_CHEAP = 40
 _CODE = 1.01  # For each row of a tile, since more code takes longer to compile.
+_TALLEST = 8
+_NEAREST_CACHE = 16 * 1024  # In bytes. An operand this small is quick to read wherever it lies.
+SOME_REUSE, _MUCH_REUSE = 4, 32
 
 
 class Plan(NamedTuple):
     """`packed` are the loads to be copied beforehand into the order in which tiles read them.
 
     Unless `in_vectors`, the `vector` loop is unrolled too, so that its scalar updates overlap.
+    If `is_padded`, the copies are filled up with zeros, and a tile at the edge is as wide as any.
+    If it `turns_output`, that is contiguous along `unrolled`, and results are transposed into it.
     """
 
     vector: ir.For
@@ -41,109 +42,139 @@ class Plan(NamedTuple):
     height: int
     packed: list[Access]
     in_vectors: bool = True
+    is_padded: bool = False
+    turns_output: bool = False
 
 
 class _Operand(NamedTuple):
     access: Access
     loops: list[ir.For]  # Those that it depends on.
-    may_pack: bool
+    is_plain: bool  # Its indices depend on nothing else.
 
 
-def choose_plan(roles: Roles, dependences: Dependences) -> Plan | None:
-    """None where a single accumulator is best, or the only choice."""
-    model = _Model(roles, dependences)
+def choose_plan(
+    roles: Roles, dependences: Dependences, vectors: Vectors, may_reorder: bool
+) -> Plan | None:
+    """None where it is best to reduce one element at a time, or the only choice."""
+    model = _Model(roles, dependences, vectors)
     asked = [loop for loop in roles.spatial if loop.kind == "vectorized"]
     options = [each for vector in asked or roles.spatial[::-1] for each in model.options(vector)]
     cycles, plan = min(options, key=lambda option: option[0], default=(0.0, None))
-    # Integers may be added in any order, so the compiler can vectorize the reduction itself.
-    return None if not asked and cycles > model.cycles_along_reduction() else plan
+    return None if may_reorder and cycles > model.cycles_along_reduction() else plan
 
 
 class _Model:
-    def __init__(self, roles: Roles, dependences: Dependences) -> None:
+    def __init__(self, roles: Roles, dependences: Dependences, vectors: Vectors) -> None:
         self._roles, self._simplifier = roles, dependences.simplifier
         inside = dependences.accesses(roles.body)
         outputs = [each.buffer for each in roles.outputs]
         self._operands = []
-        distinct = {(a.buffer, ir.identity_key(a.indices)): a for a in inside.accesses}.values()
-        for access in distinct:
+        # An element that is loaded unconditionally anywhere counts as that load.
+        by_depth = sorted(inside.accesses, key=lambda access: access.path.depth)
+        for access in {(a.buffer, ir.identity_key(a.indices)): a for a in by_depth[::-1]}.values():
             if access.buffer not in outputs:
                 loops = [
                     x for x in roles.spatial + roles.reduce if ir.mentions(access.indices, [x.var])
                 ]
                 is_plain = all(map(is_pure, access.indices))
                 is_plain = is_plain and not ir.mentions(access.indices, inside.definitions)
-                may_pack = is_plain and not access.path.depth and _is_small(access, loops)
-                self._operands.append(_Operand(access, loops, may_pack))
-        self._lanes = _VECTOR_BYTES // max(4, *[each.dtype.itemsize for each in outputs])
+                self._operands.append(_Operand(access, loops, is_plain))
+        self._lanes = vectors.lanes(*[each.dtype for each in outputs])
+        self._accumulators = vectors.registers * 3 // 4 // len(outputs)  # The others hold operands.
         self._steps = prod(map(trips, roles.reduce))
         self._elements = prod(map(trips, roles.spatial))
+        self._is_cheap = operation_count(roles.body) < CHEAP
+        self._may_pad = all(x.is_plain for x in self._operands) and not can_fail(roles.body)
+
+    def _stride(self, access: Access, loop: ir.For) -> int | None:
+        return stride(access, loop.var, self._simplifier)
 
     def cycles_along_reduction(self) -> float:
         inner = self._roles.reduce[-1]
-        steps = [stride(each.access, inner.var, self._simplifier) for each in self._operands]
-        outputs = self._roles.outputs
-        if len(outputs) > 1 or outputs[0].buffer.dtype.is_float or not {*steps} <= {0, 1}:
-            return float("inf")
-        rounds = self._elements * self._steps / trips(inner)
-        return rounds * (trips(inner) / self._lanes + 8)
+        if not {self._stride(each.access, inner) for each in self._operands} <= {0, 1}:
+            return inf
+        whole, rest = divmod(trips(inner), self._lanes)
+        row = (whole + rest) * max(len(self._operands) / 2, 1) + 2
+        return self._elements * (self._steps / trips(inner) * row + _COMBINING)
 
     def options(self, vector: ir.For) -> Iterator[tuple[float, Plan]]:
-        steps = [stride(each.access, vector.var, self._simplifier) for each in self._operands]
-        packed = [o for o, step in zip(self._operands, steps, strict=True) if self._packs(o, step)]
-        packing = sum(prod(map(trips, each.loops)) for each in packed) * _PACKING
+        roles = self._roles
+        steps = [self._stride(each.access, vector) for each in self._operands]
+        costs = [self._packing(o, vector, s) for o, s in zip(self._operands, steps, strict=True)]
+        packed = [o for o, cost in zip(self._operands, costs, strict=True) if cost]
         kinds = [
-            "contiguous" if each in packed or step == 1 else "same" if step == 0 else "scattered"
-            for each, step in zip(self._operands, steps, strict=True)
+            "contiguous" if cost or step == 1 else "same" if step == 0 else "scattered"
+            for cost, step in zip(costs, steps, strict=True)
         ]
-        stores_well = all(stride(o, vector.var, self._simplifier) == 1 for o in self._roles.outputs)
-        most = _ACCUMULATORS // len(self._roles.outputs)
-        if (
-            "scattered" in kinds
-            and vector.kind != "vectorized"
-            and _suits_scalars(self._roles.body)
-        ):
-            plan = Plan(
-                vector, _evenly(trips(vector), 8 // len(self._roles.outputs)), None, 1, [], False
-            )
+        if "scattered" in kinds and vector.kind != "vectorized" and _suits_scalars(roles.body):
+            plan = Plan(vector, _evenly(trips(vector), 8 // len(roles.outputs)), None, 1, [], False)
             step = max(plan.width * len(self._operands) / 2, _LATENCY)
             yield self._elements * self._steps * step / plan.width, plan
             return
-        widths = {min(self._lanes * count, trips(vector)) for count in (1, 2, 3, 4, 6, 8)}
-        if "scattered" in kinds or operation_count(self._roles.body) >= _CHEAP:
-            widths, most = set(sorted(widths)[:2]), 2
-        for width in sorted(widths):
-            for unrolled in [None, *[x for x in self._roles.spatial[::-1] if x is not vector]]:
+        # Each panel, which is one value of the loops that any copy depends on, is packed anew.
+        free = [x for x in roles.spatial if not any(x in each.loops for each in packed)]
+        reuse = prod(map(trips, free))
+        packing = sum(
+            cost * self._elements / reuse * prod([trips(x) for x in o.loops if x in roles.reduce])
+            for o, cost in zip(self._operands, costs, strict=True)
+        )
+        is_padded = self._may_pad and bool(packed)
+        is_padded &= all(o in packed or vector not in o.loops for o in self._operands)
+        longest = -(-trips(vector) // self._lanes) * self._lanes if is_padded else trips(vector)
+        widths = sorted({min(self._lanes * count, longest) for count in (1, 2, 3, 4, 6, 8)})
+        most = self._accumulators
+        if "scattered" in kinds or not self._is_cheap:
+            widths, most = widths[:2], 2
+        if packed and reuse < SOME_REUSE:  # Few rows are read at once, as prefetchers need.
+            widths = [width for width in widths if width <= 2 * SQUARE]
+        accesses = [each.access for each in packed]
+        for width in widths:
+            for unrolled in [None, *[x for x in free[::-1] if x is not vector]]:
                 tallest = min(most // self._registers(width), trips(unrolled) if unrolled else 1)
-                for height in (
-                    range(2, tallest + 1) if unrolled else [1][: max(tallest, width <= self._lanes)]
-                ):
-                    plan = Plan(vector, width, unrolled, height, [each.access for each in packed])
-                    yield packing + self._cycles(plan, kinds, stores_well), plan
+                turns = unrolled is not None and self._turns(vector, unrolled)
+                heights = range(2, min(tallest, _TALLEST) + 1)
+                for height in heights if unrolled else [1][: max(tallest, width <= self._lanes)]:
+                    plan = Plan(vector, width, unrolled, height, accesses, True, is_padded, turns)
+                    yield packing + self._cycles(plan, kinds), plan
 
-    def _packs(self, operand: _Operand, step: int | None) -> bool:
-        size = prod(map(trips, operand.loops))
-        reuse = self._elements * self._steps / size
-        if not operand.may_pack or step == 0:
-            return False
-        if step != 1:
-            return reuse >= 4
-        is_symbolic = any(type(loop.extent) is not ir.IntImm for loop in operand.loops)
-        if not any(loop in self._roles.reduce for loop in operand.loops):
-            return False
-        itemsize = operand.access.buffer.dtype.itemsize
-        return (
-            is_symbolic or itemsize < 4 or size * itemsize > _CACHE_BYTES
-        ) and reuse >= _MUCH_REUSE
+    def _packing(self, operand: _Operand, vector: ir.For, step: int | None) -> float:
+        """The cycles to pack an element of an operand, or zero if it is better left in place."""
+        if not operand.is_plain or operand.access.path.depth or step == 0:
+            return 0
+        size, itemsize = prod(map(trips, operand.loops)), operand.access.buffer.dtype.itemsize
+        reuse = prod([trips(x) for x in self._roles.spatial if x not in operand.loops])
+        along = [loop for loop in operand.loops if loop in self._roles.reduce]
+        if step == 1:
+            is_near = itemsize >= 4 and size * itemsize <= _NEAREST_CACHE
+            return _COPYING if along and reuse >= _MUCH_REUSE and not is_near else 0
+        run = 1  # How many elements follow each other along the reduction.
+        for loop in along[::-1]:
+            if self._stride(operand.access, loop) != run:
+                break
+            run *= trips(loop)
+        if itemsize == 4 and min(run, trips(vector)) >= SQUARE and step is not None:
+            return _TRANSPOSING
+        return _GATHERING if self._elements * self._steps / size >= SOME_REUSE else 0
+
+    def _turns(self, vector: ir.For, unrolled: ir.For) -> bool:
+        outputs = self._roles.outputs
+        return min(trips(vector), trips(unrolled)) >= SQUARE and all(
+            x.buffer.dtype.bits == 32 and self._stride(x, unrolled) == 1 for x in outputs
+        )
 
     def _registers(self, width: int) -> int:
         """What is left over after whole vectors goes in ever shorter ones."""
         return width // self._lanes + (width % self._lanes).bit_count()
 
-    def _cycles(self, plan: Plan, kinds: list[str], stores_well: bool) -> float:
+    def _cycles(self, plan: Plan, kinds: list[str]) -> float:
         total, tiled = 0.0, trips(plan.vector) * (trips(plan.unrolled) if plan.unrolled else 1)
         across = _pieces(trips(plan.vector), plan.width)
+        if plan.is_padded:
+            across = [(plan.width, sum(count for _, count in across))]
         down = _pieces(trips(plan.unrolled), plan.height) if plan.unrolled else [(1, 1)]
+        outputs = self._roles.outputs
+        stores_well = all(self._stride(each, plan.vector) == 1 for each in outputs)
+        storing = _TRANSPOSING if plan.turns_output else _GATHERING
         for width, columns in across:
             registers = self._registers(width)
             for height, rows in down:
@@ -153,7 +184,7 @@ class _Model:
                     for each, kind in zip(self._operands, kinds, strict=True)
                 )
                 step = max(loads / 2, registers * height / 2, _LATENCY) + loads / 8 + 0.5
-                ends = height * (registers if stores_well else width) + 4
+                ends = height * (registers if stores_well else width * storing) + 4
                 total += columns * rows * (self._steps * step + ends)
         total *= _TAIL ** (len(across) + len(down) - 2) * _CODE**plan.height
         return total * self._elements / tiled
@@ -166,7 +197,7 @@ def _suits_scalars(update: ir.Stmt) -> bool:
         or (type(node) is ir.Binary and node.op in ("Min", "Max") and node.dtype.is_float)
         for node in ir.walk(update)
     )
-    return not chooses and operation_count(update) < _CHEAP
+    return not chooses and operation_count(update) < CHEAP
 
 
 def _evenly(extent: int, most: int) -> int:
@@ -179,11 +210,3 @@ def _pieces(extent: int, size: int) -> list[tuple[int, int]]:
     """The sizes of the tiles along a loop, each with how many there are."""
     whole, rest = divmod(extent, size)
     return [(size, whole), (rest, 1)] if rest else [(size, whole)]
-
-
-def _is_small(access: Access, loops: list[ir.For]) -> bool:
-    """Whether a copy with one element for each iteration is not much larger than the buffer."""
-    sizes = [ops.int_value(each) for each in (*access.buffer.shape, *[x.extent for x in loops])]
-    if None not in sizes:
-        return prod(map(trips, loops)) <= 4 * prod([n or 1 for n in sizes[: len(access.indices)]])
-    return all(sum(ir.mentions(i, [loop.var]) for loop in loops) <= 1 for i in access.indices)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tvmscript_lite import ir
+from tvmscript_lite.codegen.program import Options
 from tvmscript_lite.query.functions import select_model
+from tvmscript_lite.runtime.compiler import native_vectors
 from tvmscript_lite.runtime.kernel import compiled_if_possible
 from tvmscript_lite.runtime.signature import Kernel
 
@@ -17,6 +19,7 @@ def build(
     *,
     checked: bool = True,
     optimize: bool = True,
+    fast_math: bool = False,
     sanitize: bool | Iterable[str] = False,
     packed: Mapping[str, Callable[..., Any]] | None = None,
     constants: Sequence[Any] = (),
@@ -24,7 +27,8 @@ def build(
     """Compile a function, or a module's `main` or `func`, for this processor.
 
     Without `checked`, accesses out of bounds go unnoticed. Without `optimize`, the loops run as
-    they are written; the results are the same to the bit. What C cannot express is interpreted,
+    they are written; the results are the same to the bit. With `fast_math` they are not: the
+    optimizer may fuse multiply-adds and reorder float sums. What C cannot express is interpreted,
     and so is everything under `sanitize`.
 
     The result is a `Kernel`, or for a Relax function a `Model`, which returns its arrays. That
@@ -35,13 +39,14 @@ def build(
             script, func, optimize=optimize, sanitize=sanitize, packed=packed, constants=constants
         )
     module: Any = script
+    options = Options(checked, optimize, fast_math, native_vectors())
     if not (name := select_model(script, func)):
-        return compiled_if_possible(module, func, checked, optimize)
+        return compiled_if_possible(module, func, options)
     from tvmscript_lite.runtime.relax.building import compiled_together
     from tvmscript_lite.runtime.relax.model import Model
 
     def kernels(names: list[str]) -> dict[str, Kernel]:
-        return compiled_together(module, names, checked, optimize)
+        return compiled_together(module, names, options)
 
     return Model(script, name, kernels, packed, constants)
 
@@ -52,11 +57,12 @@ def interpret(
     *,
     checked: bool = True,
     optimize: bool = True,
+    fast_math: bool = False,
     sanitize: bool | Iterable[str] = False,
     packed: Mapping[str, Callable[..., Any]] | None = None,
     constants: Sequence[Any] = (),
 ) -> Any:
-    """Like `build`, but on numpy and with no C compiler. Accesses are always checked.
+    """Like `build`, but on numpy and with no C compiler. It is always checked and exact.
 
     With `sanitize`, a call raises `SanitizerError` for what it finds. It may name further kinds of
     fault to look for. Without `optimize`, every loop runs one iteration at a time.

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tvmscript_lite.cache import cache_directory, trim
 from tvmscript_lite.diagnostics import error
+from tvmscript_lite.optimize import Vectors
 
 _FLAGS = [
     *["-std=c11", "-fPIC", "-shared", "-pipe"],
@@ -82,6 +83,11 @@ def find_compiler() -> list[str]:
     raise error(f"running a kernel needs a C compiler, and {missing}", hint=hint, code="compiler")
 
 
+def native_vectors() -> Vectors:
+    """The vector registers of this processor, as far as tiles are sized differently for them."""
+    return Vectors(64, 32) if "avx512vl" in _processor() else Vectors()
+
+
 def _words(variable: str) -> list[str]:
     """An environment variable, split as a shell would. On Windows a backslash is no escape."""
     lexer = shlex.shlex(os.environ.get(variable, ""), posix=True)
@@ -96,6 +102,8 @@ def _words(variable: str) -> list[str]:
 
 def _compile(source: str, compiler: list[str], extra: list[str], output: Path) -> None:
     own = _CLANG_FLAGS if _is_clang(tuple(compiler)) else _GCC_FLAGS
+    if native_vectors().size == 64:  # Compilers would use half of each register.
+        own = [*own, "-mprefer-vector-width=512"]
     known, complaints = _working_flags.get(tuple(compiler)), []
     # Linking is a third of a small kernel's build, unless a quicker linker is at hand.
     quick = [[*_OPTIONAL_FLAGS[0], "-fuse-ld=gold"]] if shutil.which("ld.gold") else []

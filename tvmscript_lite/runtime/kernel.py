@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tvmscript_lite import ir
-from tvmscript_lite.codegen import Program, generate_c
+from tvmscript_lite.codegen.program import Options, Program, link, lower_entry
 from tvmscript_lite.codegen.types import parameter_type, value_type
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.faults import out_of_bounds, run_error
@@ -31,28 +31,22 @@ class CompiledKernel(Kernel):
         self,
         script: ir.Script,
         func: str | None,
-        checked: bool,
-        optimize: bool,
+        options: Options,
         disjoint: bool = True,
         built: tuple[Program, ctypes.CDLL] | None = None,
     ) -> None:
         program, library = built or (None, None)
-        self.program = program = program or generate_c(
-            script,
-            func,
-            checked=checked,
-            optimize=optimize,
-            disjoint=disjoint,
-            prefix="kernel_",
-            hosted=True,
-        )
+        if program is None:
+            unit = lower_entry(script, func, options, disjoint)
+            (program,) = link([unit], prefix="kernel_", hosted=True)
+        self.program = program
         written = {i for i, each in enumerate(program.function.params) if each in program.written}
         super().__init__(select_function(script, func), written)
         self._result = program.returns and _ctype(value_type(program.returns))
         self._function = self._bound(library or load(program.source))
         self._spread = worker_spreader() if "(omp parallel" in program.source else None
         # Made when arguments first overlap.
-        self._cautious = cache(lambda: compiled_if_possible(script, func, checked, optimize, False))
+        self._cautious = cache(lambda: compiled_if_possible(script, func, options, False))
         self._conflicts = self._conflicts if disjoint else []
 
     @property
@@ -91,18 +85,18 @@ class CompiledKernel(Kernel):
 
 
 def compiled_if_possible(
-    script: ir.Script, func: str | None, checked: bool, optimize: bool, disjoint: bool = True
+    script: ir.Script, func: str | None, options: Options, disjoint: bool = True
 ) -> Kernel:
     """What C cannot express is interpreted, which raises its own error if it cannot either."""
     try:
-        return CompiledKernel(script, func, checked, optimize, disjoint)
+        return CompiledKernel(script, func, options, disjoint)
     except ScriptError as refusal:
         if refusal.diagnostics[0].code != "unsupported":
             raise
         reason = refusal.diagnostics[0]
     from tvmscript_lite.runtime.interpreted import InterpretedKernel
 
-    return InterpretedKernel(script, func, optimize, sanitize=False, reason=reason)
+    return InterpretedKernel(script, func, options.optimize, sanitize=False, reason=reason)
 
 
 def _ctype(name: str) -> Any:

@@ -32,6 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def add_build_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--unchecked", action="store_true", help="leave out the bounds checks")
     parser.add_argument("--no-optimize", action="store_true", help="keep the loops as written")
+    parser.add_argument(
+        "--fast-math", action="store_true", help="fuse multiply-adds and reorder float sums"
+    )
     inputs.add_reading_options(parser)
 
 
@@ -40,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     selected = inputs.select_one(file, args.func)
     (script,) = inputs.read(file, [selected.definition])
     options: dict[str, Any] = {"checked": not args.unchecked, "optimize": not args.no_optimize}
-    options |= {"prefix": args.prefix, "positions": True}
+    options |= {"fast_math": args.fast_math, "prefix": args.prefix, "positions": True}
     if _is_one_kernel(script, selected.member, args.all):
         program = generate_c(script, selected.member, **options)
     else:

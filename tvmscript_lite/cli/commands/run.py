@@ -186,6 +186,7 @@ def _built(target: _Target, args: argparse.Namespace, sanitize: bool | str = Fal
         *target,
         checked=not args.unchecked,
         optimize=not args.no_optimize,
+        fast_math=args.fast_math,
         sanitize=sanitize,
         constants=[*constants.values()] if isinstance(constants, dict) else [constants],
     )

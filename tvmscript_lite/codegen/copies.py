@@ -1,0 +1,71 @@
+"""Calls to helpers in place of the optimizer's copies that transpose, or that convert float16."""
+
+from tvmscript_lite import ir
+from tvmscript_lite.arith.simplify import Simplifier
+from tvmscript_lite.codegen.calls import ExpressionEmitter
+from tvmscript_lite.codegen.expressions import Code
+from tvmscript_lite.ir import ops
+from tvmscript_lite.ir.loops import is_rectangular, perfect_nest
+from tvmscript_lite.optimize.copies import COPY, SQUARE
+
+_CONVERSIONS = {("float16", "float32"): "widen", ("float32", "float16"): "narrow"}
+
+
+def copy_call(loop: ir.For, values: ExpressionEmitter) -> Code | None:
+    """The call that does the work of a nest, if there is one."""
+    if COPY not in loop.annotations:
+        return None
+    loops, store = perfect_nest(loop, is_rectangular)
+    if type(store) is not ir.Store:
+        return None
+    load = store.value.value if type(store.value) is ir.Cast else store.value
+    if type(load) is not ir.Load or not ops.cannot_fail(*load.indices, *store.indices):
+        return None
+    to, source = _strides(store, loops), _strides(load, loops)
+    if not to or not source or not values.scalars.isdisjoint([store.buffer, load.buffer]):
+        return None
+
+    def start(access: ir.Load | ir.Store) -> Code:
+        first = ir.substitute(access.indices[0], {each.var: each.min for each in loops})
+        return Code(f"&{values.element(access.buffer, (Simplifier().simplify(first),))}")
+
+    *outer, lane = loops
+    if ops.int_value(to[-1]) != 1:
+        return None
+    if not outer:
+        kind = _CONVERSIONS.get((load.dtype.name, store.value.dtype.name))
+        if not kind or ops.int_value(source[-1]) != 1:
+            return None
+        return values.helper(kind, None, start(store), start(load), values.code(lane.extent))
+    if store.value is not load or load.dtype.bits != 32:
+        return None
+    # The outer loops must count as one, along which the source is contiguous.
+    count: ir.Expr = ops.const(1, lane.var.dtype)
+    for each, to_step, step in reversed([*zip(outer, to, source, strict=False)]):
+        if not _is_equal(step, count) or not _is_equal(to_step, ops.mul(count, to[-2])):
+            return None
+        count = ops.mul(count, each.extent)
+    if min(values.bounds(count)[1], values.bounds(lane.extent)[1]) < SQUARE:
+        return None
+    strides = values.code(to[-2]), values.code(source[-1])
+    args = (
+        start(store),
+        strides[0],
+        start(load),
+        strides[1],
+        *map(values.code, (lane.extent, count)),
+    )
+    return values.helper("transpose", load.dtype, *args)
+
+
+def _strides(access: ir.Load | ir.Store, loops: list[ir.For]) -> list[ir.Expr] | None:
+    """How far a flat access moves with each loop, if that is the same everywhere in the nest."""
+    index, simplifier = access.indices[0], Simplifier()
+    variables = [loop.var for loop in loops]
+    moved = [ir.substitute(index, {var: ops.add(var, 1)}) for var in variables]
+    strides = [simplifier.simplify(ops.sub(each, index)) for each in moved]
+    return None if ir.mentions(tuple(strides), variables) else strides
+
+
+def _is_equal(a: ir.Expr, b: ir.Expr) -> bool:
+    return ops.int_value(Simplifier().simplify(ops.sub(a, b))) == 0
