@@ -20,20 +20,28 @@ typedef struct { const char *what; int64_t index, extent; } tvms_fault;
 
 static inline float tvms_maximum_float32(float a, float b) { return isnan(a) ? a : a > b ? a : b; }
 
+static inline float tvms_fma_float32(float a, float b, float c) {
+#if defined(FP_FAST_FMA) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+    return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
 static inline uint32_t tvms_bits_float32(float x) { return (union { float value; uint32_t bits; }){x}.bits; }
 
 static inline float tvms_value_float32(uint32_t x) { return (union { uint32_t bits; float value; }){x}.value; }
 
-static inline float tvms_exp_float32(float x) { /* 2^n e^r, with r small enough for a short series. */
-    x = x > 89.0f ? 89.0f : x;
-    x = x < -104.0f ? -104.0f : x;
-    float shifted = x * 1.442695f + 0x1.8p23f, n = shifted - 0x1.8p23f;
-    float r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f, s = r * r;
-    float rest = 1.0f / 2 + r * (1.0f / 6) + s * (1.0f / 24 + r * (1.0f / 120)
-        + s * (1.0f / 720 + r * (1.0f / 5040)));
+static inline float tvms_exp_float32(float x) { /* 2^n e^r, with r small enough for a short polynomial. */
+    x = 89.0f < x ? 89.0f : x;
+    x = -104.0f > x ? -104.0f : x;
+    float shifted = tvms_fma_float32(x, 1.442695f, 0x1.8p23f), n = shifted - 0x1.8p23f;
+    float r = tvms_fma_float32(n, -0x1.7f7d1cp-20f, tvms_fma_float32(n, -0x1.62e4p-1f, x));
+    float p = tvms_fma_float32(r, 0.0013814558f, 0.008368736f);
+    p = tvms_fma_float32(r, tvms_fma_float32(r, p, 0.04166839f), 0.16666521f);
+    p = 1.0f + tvms_fma_float32(r * r, tvms_fma_float32(r, p, 0.49999994f), r);
     uint32_t both = tvms_bits_float32(shifted) - 0x4b400000 + 254, half = both >> 1;
-    return (1.0f + (r + s * rest)) * tvms_value_float32(half << 23)
-        * tvms_value_float32((both - half) << 23);
+    return p * tvms_value_float32(half << 23) * tvms_value_float32((both - half) << 23);
 }
 
 int attention(const float *Q, const float *K, const float *V, float *Out, tvms_fault *fault) {

@@ -9,15 +9,6 @@
 typedef struct { const char *what; int64_t index, extent; } tvms_fault;
 #endif
 
-static inline void *tvms_allocate(double bytes) {
-    if (!(bytes >= 0 && bytes < 0x1p47 && bytes < (double)(SIZE_MAX / 2))) return NULL;
-    unsigned char *block = malloc((size_t)bytes + 64);
-    if (!block) return NULL;
-    size_t gap = 64 - (uintptr_t)block % 64;
-    block[gap - 1] = (unsigned char)gap;
-    return block + gap;
-}
-
 #ifdef _OPENMP
 #define TVMS_OMP(...) _Pragma(#__VA_ARGS__)
 #else
@@ -26,6 +17,15 @@ static inline void *tvms_allocate(double bytes) {
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
+
+static inline void *tvms_allocate(double bytes) {
+    if (!(bytes >= 0 && bytes < 0x1p47 && bytes < (double)(SIZE_MAX / 2))) return NULL;
+    unsigned char *block = malloc((size_t)bytes + 64);
+    if (!block) return NULL;
+    size_t gap = 64 - (uintptr_t)block % 64;
+    block[gap - 1] = (unsigned char)gap;
+    return block + gap;
+}
 
 static inline bool tvms_fail(tvms_fault *fault, const char *what, int64_t index, int64_t extent) {
     TVMS_OMP(omp critical(tvms))
@@ -53,104 +53,122 @@ static inline int64_t tvms_min_int64(int64_t a, int64_t b) { return a < b ? a : 
 int matmul(const float *restrict A, const float *restrict B, float *restrict C, int64_t m,
         int64_t k, int64_t n, tvms_fault *fault) {
     if (m > 0 && n > 0 && k > 0) {
-        float *restrict B_packed = tvms_allocate((double)((n + 31) / 32) * (double)k * 32.0 * sizeof(float));
-        if (!B_packed && tvms_fail(fault, "5:1: cannot allocate `B_packed`", 0, 0)) { tvms_free(B_packed); return 1; }
-        TVMS_OMP(omp parallel for if((double)((n + 31) / 32) * (double)k >= 6250.0))
-        for (int64_t j_tile = 0; j_tile < (n + 31) / 32; j_tile++) {
-            for (int64_t r = 0; r < k; r++) {
-                for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 32, 32); j++) {
-                    B_packed[j_tile * k * 32 + r * 32 + j] = B[j_tile * 32 + r * n + j];
-                }
-            }
-        }
-        TVMS_OMP(omp parallel for if((double)((n + 31) / 32) * (double)((m + 2) / 3) * (double)k >= 207.0))
-        for (int64_t j_tile = 0; j_tile < (n + 31) / 32; j_tile++) {
-            for (int64_t i_tile = 0; i_tile < (m + 2) / 3; i_tile++) {
-                if (m - i_tile * 3 >= 3) {
-                    if (n - j_tile * 32 >= 32) {
-                        _Alignas(64) float C_acc[96];
-                        TVMS_UNROLL(3)
-                        for (int32_t i = 0; i < 3; i++) {
-                            TVMS_OMP(omp simd)
-                            for (int32_t j = 0; j < 32; j++) {
-                                C_acc[i * 32 + j] = 0.0f;
-                            }
-                        }
-                        for (int64_t r = 0; r < k; r++) {
-                            TVMS_UNROLL(3)
-                            for (int32_t i = 0; i < 3; i++) {
-                                const float same = A[(i_tile * 3 + i) * k + r];
-                                TVMS_OMP(omp simd)
-                                for (int32_t j = 0; j < 32; j++) {
-                                    C_acc[i * 32 + j] = C_acc[i * 32 + j] + same * B_packed[j_tile * k * 32 + r * 32 + j];
+        {
+            bool failed = false;
+            TVMS_OMP(omp parallel if((double)m * (double)n * (double)k >= 14286.0) reduction(||: failed))
+            {
+                TVMS_OMP(omp for nowait)
+                for (int64_t j_tile = 0; j_tile < (n + 23) / 24; j_tile++) {
+                    if (failed) continue;
+                    for (int64_t i_tile_group = 0; i_tile_group < (m + 4095) / 4096; i_tile_group++) {
+                        float *restrict B_packed = tvms_allocate(65472.0 * sizeof(float));
+                        if (!B_packed && tvms_fail(fault, "5:1: cannot allocate `B_packed`", 0, 0)) { tvms_free(B_packed); failed = true; goto next_1; }
+                        for (int64_t r_block = 0; r_block < (k + 2727) / 2728; r_block++) {
+                            if (tvms_min_int64(n - j_tile * 24, 24) < 24) {
+                                for (int32_t r = 0; r < tvms_min_int64(k - r_block * 2728, 2728); r++) {
+                                    for (int32_t j = 0; j < 24; j++) {
+                                        B_packed[r * 24 + j] = 0.0f;
+                                    }
                                 }
                             }
-                        }
-                        TVMS_UNROLL(3)
-                        for (int32_t i = 0; i < 3; i++) {
-                            TVMS_OMP(omp simd)
-                            for (int32_t j = 0; j < 32; j++) {
-                                C[j_tile * 32 + (i_tile * 3 + i) * n + j] = C_acc[i * 32 + j];
+                            for (int32_t r = 0; r < tvms_min_int64(k - r_block * 2728, 2728); r++) {
+                                TVMS_OMP(omp simd)
+                                for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 24, 24); j++) {
+                                    B_packed[r * 24 + j] = B[j_tile * 24 + (r_block * 2728 + r) * n + j];
+                                }
                             }
-                        }
-                    } else {
-                        _Alignas(64) float C_acc[96];
-                        TVMS_UNROLL(3)
-                        for (int32_t i = 0; i < 3; i++) {
-                            TVMS_OMP(omp simd)
-                            for (int64_t j = 0; j < n - j_tile * 32; j++) {
-                                C_acc[i * 32 + j] = 0.0f;
-                            }
-                        }
-                        if (n - j_tile * 32 > 0) {
-                            for (int64_t r = 0; r < k; r++) {
-                                TVMS_UNROLL(3)
-                                for (int32_t i = 0; i < 3; i++) {
-                                    const float same = A[(i_tile * 3 + i) * k + r];
-                                    TVMS_OMP(omp simd)
-                                    for (int64_t j = 0; j < n - j_tile * 32; j++) {
-                                        C_acc[i * 32 + j] = C_acc[i * 32 + j] + same * B_packed[j_tile * k * 32 + r * 32 + j];
+                            for (int32_t i_tile = 0; i_tile < tvms_min_int64((m + 3) / 4 - i_tile_group * 1024, 1024); i_tile++) {
+                                if (m - i_tile * 4 - i_tile_group * 4096 >= 4) {
+                                    _Alignas(64) float C_acc[96];
+                                    if (r_block == 0) {
+                                        TVMS_UNROLL(4)
+                                        for (int32_t i = 0; i < 4; i++) {
+                                            TVMS_OMP(omp simd)
+                                            for (int32_t j = 0; j < 24; j++) {
+                                                C_acc[i * 24 + j] = 0.0f;
+                                            }
+                                        }
+                                    } else {
+                                        TVMS_UNROLL(4)
+                                        for (int32_t i = 0; i < 4; i++) {
+                                            TVMS_OMP(omp simd)
+                                            for (int32_t j = 0; j < 24; j++) {
+                                                C_acc[i * 24 + j] = 0.0f;
+                                            }
+                                        }
+                                        TVMS_UNROLL(4)
+                                        for (int32_t i = 0; i < 4; i++) {
+                                            TVMS_OMP(omp simd)
+                                            for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 24, 24); j++) {
+                                                C_acc[i * 24 + j] = C[j_tile * 24 + (i_tile_group * 4096 + i_tile * 4 + i) * n + j];
+                                            }
+                                        }
+                                    }
+                                    for (int32_t r = 0; r < tvms_min_int64(k - r_block * 2728, 2728); r++) {
+                                        TVMS_UNROLL(4)
+                                        for (int32_t i = 0; i < 4; i++) {
+                                            const float same = A[r_block * 2728 + (i_tile_group * 4096 + i_tile * 4 + i) * k + r];
+                                            TVMS_OMP(omp simd)
+                                            for (int32_t j = 0; j < 24; j++) {
+                                                C_acc[i * 24 + j] = C_acc[i * 24 + j] + same * B_packed[r * 24 + j];
+                                            }
+                                        }
+                                    }
+                                    TVMS_UNROLL(4)
+                                    for (int32_t i = 0; i < 4; i++) {
+                                        TVMS_OMP(omp simd)
+                                        for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 24, 24); j++) {
+                                            C[j_tile * 24 + (i_tile_group * 4096 + i_tile * 4 + i) * n + j] = C_acc[i * 24 + j];
+                                        }
+                                    }
+                                } else {
+                                    _Alignas(64) float C_acc[96];
+                                    if (r_block == 0) {
+                                        for (int64_t i = 0; i < m - i_tile * 4 - i_tile_group * 4096; i++) {
+                                            TVMS_OMP(omp simd)
+                                            for (int32_t j = 0; j < 24; j++) {
+                                                C_acc[i * 24 + j] = 0.0f;
+                                            }
+                                        }
+                                    } else {
+                                        for (int64_t i = 0; i < m - i_tile * 4 - i_tile_group * 4096; i++) {
+                                            TVMS_OMP(omp simd)
+                                            for (int32_t j = 0; j < 24; j++) {
+                                                C_acc[i * 24 + j] = 0.0f;
+                                            }
+                                        }
+                                        for (int64_t i = 0; i < m - i_tile * 4 - i_tile_group * 4096; i++) {
+                                            TVMS_OMP(omp simd)
+                                            for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 24, 24); j++) {
+                                                C_acc[i * 24 + j] = C[j_tile * 24 + (i_tile_group * 4096 + i_tile * 4 + i) * n + j];
+                                            }
+                                        }
+                                    }
+                                    for (int32_t r = 0; r < tvms_min_int64(k - r_block * 2728, 2728); r++) {
+                                        for (int64_t i = 0; i < m - i_tile * 4 - i_tile_group * 4096; i++) {
+                                            const float same = A[r_block * 2728 + (i_tile_group * 4096 + i_tile * 4 + i) * k + r];
+                                            TVMS_OMP(omp simd)
+                                            for (int32_t j = 0; j < 24; j++) {
+                                                C_acc[i * 24 + j] = C_acc[i * 24 + j] + same * B_packed[r * 24 + j];
+                                            }
+                                        }
+                                    }
+                                    for (int64_t i = 0; i < m - i_tile * 4 - i_tile_group * 4096; i++) {
+                                        TVMS_OMP(omp simd)
+                                        for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 24, 24); j++) {
+                                            C[j_tile * 24 + (i_tile_group * 4096 + i_tile * 4 + i) * n + j] = C_acc[i * 24 + j];
+                                        }
                                     }
                                 }
                             }
                         }
-                        TVMS_UNROLL(3)
-                        for (int32_t i = 0; i < 3; i++) {
-                            TVMS_OMP(omp simd)
-                            for (int64_t j = 0; j < n - j_tile * 32; j++) {
-                                C[j_tile * 32 + (i_tile * 3 + i) * n + j] = C_acc[i * 32 + j];
-                            }
-                        }
+                        tvms_free(B_packed);
                     }
-                } else {
-                    _Alignas(64) float C_acc[96];
-                    for (int64_t i = 0; i < m - i_tile * 3; i++) {
-                        TVMS_OMP(omp simd)
-                        for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 32, 32); j++) {
-                            C_acc[i * 32 + j] = 0.0f;
-                        }
-                    }
-                    if (tvms_min_int64(n - j_tile * 32, 32) > 0) {
-                        for (int64_t r = 0; r < k; r++) {
-                            for (int64_t i = 0; i < m - i_tile * 3; i++) {
-                                const float same = A[(i_tile * 3 + i) * k + r];
-                                TVMS_OMP(omp simd)
-                                for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 32, 32); j++) {
-                                    C_acc[i * 32 + j] = C_acc[i * 32 + j] + same * B_packed[j_tile * k * 32 + r * 32 + j];
-                                }
-                            }
-                        }
-                    }
-                    for (int64_t i = 0; i < m - i_tile * 3; i++) {
-                        TVMS_OMP(omp simd)
-                        for (int32_t j = 0; j < tvms_min_int64(n - j_tile * 32, 32); j++) {
-                            C[j_tile * 32 + (i_tile * 3 + i) * n + j] = C_acc[i * 32 + j];
-                        }
-                    }
+                    next_1:;
                 }
             }
+            if (failed) return 1;
         }
-        tvms_free(B_packed);
     }
     return 0;
 }
