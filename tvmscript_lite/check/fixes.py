@@ -69,14 +69,13 @@ class _Meaning:
         pairs = [*zip(old.definitions, new.definitions, strict=True)]
         in_macro = any(a.kind == "macro" and a.span.text != b.span.text for a, b in pairs)
         for a, b in pairs:
-            keeps_version = old.dialects_of(a)[0] == new.dialects_of(b)[0]
-            if a.kind == "macro" or (keeps_version and not in_macro and a.span.text == b.span.text):
-                continue
-            if (before := self._read(old, a)) is None:
-                if not keeps_version:
-                    return False
-            elif (after := _read(new, b)) is None or not ir.structural_equal(before, after):
+            if old.dialects_of(a)[0] != new.dialects_of(b)[0]:
                 return False
+            is_affected = a.kind != "macro" and (in_macro or a.span.text != b.span.text)
+            if is_affected and (before := self._read(old, a)) is not None:
+                after = _read(new, b)
+                if after is None or not ir.structural_equal(before, after):
+                    return False
         return True
 
 

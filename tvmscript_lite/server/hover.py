@@ -15,6 +15,7 @@ from tvmscript_lite.diagnostics import ScriptError, inert
 from tvmscript_lite.frontend import trials
 from tvmscript_lite.frontend.core.references import Reference
 from tvmscript_lite.frontend.core.values import FunctionRef, Member, is_constant, unwrapped
+from tvmscript_lite.ir import ops
 from tvmscript_lite.ir import relax as rx
 from tvmscript_lite.printer.definitions import expression_text
 from tvmscript_lite.query.regions import infer_regions
@@ -67,7 +68,11 @@ def _name(names: Names, reference: Reference, reading: Reading | None) -> Iterat
             yield documentation(path)
             return
         case FunctionRef(span=span):
-            if reading and (callee := names.part_at(span.start)):
+            if (
+                reading
+                and span.source is names.file.source
+                and (callee := names.part_at(span.start))
+            ):
                 yield _code(span.source.text[callee.line.start : callee.line.end])
             return
         case ir.Buffer():
@@ -121,7 +126,7 @@ def _block(reading: Reading, line: Line) -> Iterator[str]:
         return
     blocks = [each for each in ir.find(table.func, ir.Block) if _is_at(each, line)]
     reads, writes = infer_regions(blocks[0].replace(reads=(), writes=()))
-    yield _code(f"T.reads({_listed(reads)})", f"T.writes({_listed(writes)})")
+    yield _code(f"T.reads({_regions(reads)})", f"T.writes({_regions(writes)})")
     stages = [x.name for x in table.stages if {x.block, *x.around}.intersection(blocks)]
     count = total(work.by_stage[name] for name in stages)
     bound = "At most " if work.upper_bounds.intersection(stages) else ""
@@ -138,6 +143,16 @@ def _assumptions(reading: Reading | None) -> str:
     if not reading or not reading.assumed:
         return ""
     return f"With these values assumed:\n{_code(trials.describe(reading.assumed))}"
+
+
+def _regions(regions: tuple[ir.Region, ...]) -> str:
+    """A single element is written as one, as in a block."""
+
+    def shortest(region: ir.Region) -> ir.Node:
+        is_element = all(ops.int_value(each.extent) == 1 for each in region.ranges)
+        return ops.load(region.buffer, [x.min for x in region.ranges]) if is_element else region
+
+    return _listed(tuple(map(shortest, regions)))
 
 
 def _listed(nodes: tuple[ir.Node, ...]) -> str:

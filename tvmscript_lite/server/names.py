@@ -57,8 +57,9 @@ class Names:
         return None
 
     def definition(self, offset: int) -> Span | None:
-        found = self.at(offset)
-        return found and found[0].definition
+        """Where the name under a cursor is defined, if that is in this file."""
+        span = (found := self.at(offset)) and found[0].definition
+        return span if span and span.source is self.file.source else None
 
     def uses(self, definition: Span) -> list[Span]:
         """The evaluated names that refer to a definition, its own included."""
@@ -76,7 +77,7 @@ class Names:
     def references(self, part: ScriptDefinition) -> Iterator[Reference]:
         """Those met in reading a part. Some may lie outside it, as in the macros that it calls."""
         for reading in self.readings(part):
-            yield from (x for x in reading.references if x.span.source is self.file.source)
+            yield from reading.references
 
     def readings(self, part: ScriptDefinition) -> list[Reading]:
         """A factory has one for each side of its conditions, and a macro those of its callers."""
@@ -112,7 +113,8 @@ class Names:
                 script = given.read_as(definition, node, options)
             function = script.get(part.name) if isinstance(script, ir.IRModule) else script
             assumed = given.host.defaults | values
-            return Reading(function, [*references], options.problems or [], assumed)
+            ours = [each for each in references if each.span.source is file.source]
+            return Reading(function, ours, options.problems or [], assumed)
 
         attempts = {}
         for version in file.dialects_of(definition):

@@ -174,9 +174,8 @@ async def _actions(ls: Server, params: types.CodeActionParams) -> list[types.Cod
     if is_wanted and any(each.fix and each.fix.is_safe for each in findings):
         file, count = fixed(snapshot.names.file, snapshot.settings.enabled)
         edit = types.WorkspaceEdit(snapshot.changes(file.source.original))
-        actions += [types.CodeAction("tvms: apply the certain fixes", FIX_ALL, edit=edit)] * bool(
-            count
-        )
+        if count:
+            actions.append(types.CodeAction("tvms: apply the certain fixes", FIX_ALL, edit=edit))
     return actions
 
 

@@ -1,9 +1,12 @@
 """The open files: their texts in the editor's units, and keeping their findings up to date."""
 
 import asyncio
+import gc
+import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -13,7 +16,7 @@ from pygls.uris import to_fs_path
 from pygls.workspace import PositionCodec, TextDocument
 
 from tvmscript_lite import __version__
-from tvmscript_lite.diagnostics import Diagnostic, inert
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError, inert
 from tvmscript_lite.lazy import lazy_property
 from tvmscript_lite.server.findings import UNCHECKED, Findings, Settings
 from tvmscript_lite.server.names import Names
@@ -21,6 +24,7 @@ from tvmscript_lite.server.text import NOTEBOOK, Position, Text, lines_of
 from tvmscript_lite.source import Edit, Span
 
 _POLL_SECONDS = 1.0  # Not every editor can watch files, so we look at them ourselves.
+_LONG_CHECK_SECONDS = 1.0
 _SEVERITIES = {
     "error": types.DiagnosticSeverity.Error,
     "warning": types.DiagnosticSeverity.Warning,
@@ -82,7 +86,8 @@ class Snapshot:
 
     def shown(self, finding: Diagnostic) -> tuple[str, types.Diagnostic]:
         """A finding as the editor takes it, and the cell that it is in."""
-        at = self.location(finding.span or Span(self.text.source, 0, 0))
+        span, source = finding.span, self.text.source
+        at = self.location(span if span and span.source is source else Span(source, 0, 0))
         message = inert(finding.message + (f"\nhint: {finding.hint}" if finding.hint else ""))
         severity = _SEVERITIES[finding.severity]
         return at.uri, types.Diagnostic(at.range, message, severity, finding.code, source="tvms")
@@ -155,15 +160,17 @@ class Server(LanguageServer):
                     findings = await asyncio.wrap_future(work)
                     if snapshot is self._snapshots.get(key):
                         snapshot.findings.set_result(findings)
-                        self._publish(key, snapshot, findings)
+                        with _surviving():
+                            self._publish(key, snapshot, findings)
 
     async def watch_forever(self) -> None:
         """Check a file again when its settings change, or a file that it takes values from."""
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             for key, snapshot in [*self._snapshots.items()]:
-                if not self._findings[key].is_current(self._settings_for(snapshot.text.path)):
-                    self.update(snapshot.uri)
+                with _surviving():
+                    if not self._findings[key].is_current(self._settings_for(snapshot.text.path)):
+                        self.update(snapshot.uri)
 
     def _publish(self, key: str, snapshot: Snapshot | None, findings: list[Diagnostic]) -> None:
         versions = dict(snapshot.cells if snapshot else [])
@@ -178,9 +185,24 @@ class Server(LanguageServer):
             self.text_document_publish_diagnostics(params)
 
 
-def _check(findings: Findings, text: Text) -> list[Diagnostic]:
+@contextmanager
+def _surviving() -> Iterator[None]:
+    """A fault with one file must not end the task that serves them all."""
     try:
-        return findings.of(text.source)
+        yield
+    except Exception:
+        traceback.print_exc()
+
+
+def _check(findings: Findings, text: Text) -> list[Diagnostic]:
+    start = time.thread_time()
+    try:
+        found = findings.of(text.source)
+        if time.thread_time() - start > _LONG_CHECK_SECONDS:
+            gc.collect()  # Or else its garbage would hold up the findings of some later edit.
+        return found
+    except ScriptError as failure:
+        return [*failure.diagnostics]
     except Exception as failure:  # Silence would pass for "no findings".
         traceback.print_exc()
         message = f"nothing is checked: internal error: {type(failure).__name__}: {failure}"

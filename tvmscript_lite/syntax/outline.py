@@ -133,21 +133,37 @@ def _blank(match: re.Match[str]) -> str:
     return " " * len(text) if text[0] in "#^" else f'"{" " * (len(text) - 2)}"'
 
 
-def _logical_lines(code: str, offset: int) -> Iterator[tuple[int, int, int]]:
+def _logical_lines(code: str, offset: int, by_indent: bool = False) -> list[tuple[int, int, int]]:
+    """The start, end and indentation of each. `by_indent` is for a bracket that never closes."""
+    found: list[tuple[int, int, int]] = []
+    base = top = offset
     start = end = indent = depth = 0
     is_open = continued = False
+
+    def close() -> None:
+        if depth > 0 and not by_indent:  # It is half written, and what follows is not part of it.
+            found.extend(_logical_lines(code[top - base : end - base], top, by_indent=True))
+        elif is_open:
+            found.append((start, end, indent))
+
     for line in code.split("\n"):
         if stripped := line.strip(_BLANKS):
             margin = line.index(stripped[0])
-            if not (continued or depth > 0) or _FRESH_START.match(stripped):
-                if is_open:
-                    yield start, end, indent
-                start, depth, is_open = offset + margin, 0, True
-                indent = len(line[:margin].rpartition("\f")[2].expandtabs())
+            is_new = not (continued or depth > 0) or _FRESH_START.match(stripped)
+            if is_new or (
+                by_indent and _width(line[:margin]) <= indent and stripped[0] not in ")]}"
+            ):
+                close()
+                top, start, depth, is_open = offset, offset + margin, 0, True
+                indent = _width(line[:margin])
             end = offset + margin + len(stripped)
             count = stripped.count
             depth += count("(") + count("[") + count("{") - count(")") - count("]") - count("}")
         continued = stripped.endswith("\\")
         offset += len(line) + 1
-    if is_open:
-        yield start, end, indent
+    close()
+    return found
+
+
+def _width(margin: str) -> int:
+    return len(margin.rpartition("\f")[2].expandtabs())

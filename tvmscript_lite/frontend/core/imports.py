@@ -85,6 +85,9 @@ def module_source(importer: str, module: str) -> Source | None:
     """
     from tvmscript_lite.files import read_file
 
+    if not os.path.isfile(importer):
+        reads.record(importer, None)
+        return None
     name, folder = module.lstrip("."), os.path.abspath(os.path.dirname(importer))
     while name == module and os.path.isfile(os.path.join(folder, "__init__.py")):
         if folder == (folder := os.path.dirname(folder)):
@@ -92,7 +95,7 @@ def module_source(importer: str, module: str) -> Source | None:
     parents = [os.pardir] * (len(module) - len(name) - 1)
     stem = os.path.abspath(os.path.join(folder, *parents, *name.split(".")))
     for path in [os.path.join(stem, "__init__.py"), *[f"{stem}.py"] * bool(name)]:
-        if os.path.isfile(importer) and os.path.isfile(path):
+        if os.path.isfile(path):
             try:
                 return read_file(path).source
             except ScriptError:
