@@ -24,13 +24,12 @@ import typing as _t
 
 from tvmscript_lite import ir as _ir
 
-class _Type(_t.Any): ...  # type: ignore[misc]
-
 def __getattr__(name: _builtins.str) -> _t.Any: ...
 """
-# What a script can do with the result of a decorator, beyond what its class declares.
+# For `R` and `I`, what a script can do with a decorator's result beyond what its class declares.
 PRELUDES = {
-    "T": "",
+    "T": "class _Dtype:\n"
+    "    def __call__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> _t.Any: ...\n",
     "R": "class _Function(_ir.RelaxFunction):\n"
     "    def __call__(self, *args: _t.Any) -> _t.Any: ...\n",
     "I": "class _Module(_ir.IRModule):\n"
@@ -77,13 +76,23 @@ def declaration(namespace: Namespace, prefix: str, name: str) -> list[str]:
             for given, made in forms.items()
             for line in ["@_t.overload", f"def {name}({given}) -> {made}:", *body]
         ]
-    if found.text.startswith("The type "):  # Only a class can be an annotation.
-        create = f"    def __init__({', '.join(['self', *parameters])}) -> None: ..."
-        return [f"class {name}(_Type):", *body, create]
     if found.parameters is None:
         return [f"{name}: _t.Any", *text]
+    # As an annotation, Pyright rejects a function, and holds values such as 0.0 to a class.
+    if found.text.startswith("The type `"):
+        return [f"{name}: _Dtype", *text]
+    if found.text.startswith("The type "):
+        return [*callable_class(f"_{name}", parameters), f"{name}: _{name}", *text]
     own = ["self", *parameters] if prefix else parameters
     return [f"def {name}({', '.join(own)}) -> _t.Any:", *body]
+
+
+def callable_class(name: str, parameters: list[str]) -> list[str]:
+    return [
+        f"class {name}:",
+        f"    def __call__({', '.join(['self', *parameters])}) -> _t.Any: ...",
+        "    def __getitem__(self, key: _t.Any) -> _t.Any: ...",
+    ]
 
 
 def annotated(parameters: str) -> list[str]:

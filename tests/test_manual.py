@@ -40,8 +40,10 @@ def beside_examples(tmp_path, monkeypatch):
 @pages_with("python")
 def test_the_code_runs(page, beside_examples):
     names = {}
-    for text in blocks(page, "python"):
-        exec(compile(text, page.name, "exec"), names)
+    for number, text in enumerate(blocks(page, "python")):
+        path = Path(f"{page.stem}_{number}.txt").absolute()  # A decorator needs its source.
+        path.write_text(text, encoding="utf-8")
+        exec(compile(text, str(path), "exec"), names)
 
 
 @pages_with("console")

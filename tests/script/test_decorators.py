@@ -168,6 +168,11 @@ def test_a_module_takes_a_function_that_is_already_made():
     )
 
 
+def test_a_function_outside_the_module_cannot_be_called():
+    (fault,) = faults(FILL.format(4, "int32", 1) + FILL.format(4, "int32", "fill(A)"))
+    assert "its own module" in fault.message and line_of(fault) == "A[0] = fill(A)"
+
+
 def test_macros_keep_their_own_files_names(monkeypatch):
     Path("shared_macros.py").write_text(
         IMPORTS + "step = 5\n@T.inline\ndef put(A, i=0):\n    A[i] = step\n"

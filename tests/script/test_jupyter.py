@@ -22,4 +22,4 @@ def test_a_notebook_runs(tmp_path, monkeypatch):
     assert "T.exp(" in shown.data["text/plain"] and "T.Buffer((8,)" in shown.data["text/plain"]
     assert "R.call_tir(cls.gate" in module.data["text/markdown"]
     assert failure.ename == "ScriptError"
-    assert ":3:12:" in failure.evalue and "unknown name `missing`" in failure.evalue
+    assert failure.evalue.startswith("In[6]:3:12: unknown name `missing`")

@@ -29,10 +29,13 @@ class Definition(Node):
 
         return script(self, dialect, imports)
 
-    def show(self, style: str | None = None, dialect: str | None = None) -> None:
+    def show(
+        self, style: str | None = None, *, dialect: str | None = None, black_format: bool = False
+    ) -> None:
         """Display the script: highlighted in a terminal or a notebook, and else as it is.
 
-        `style` is "light", "dark" or the name of one of Pygments' styles.
+        `style` is "light", "dark" or the name of one of Pygments' styles. `black_format` is TVM's,
+        and changes nothing.
         """
         from tvmscript_lite.printer.display import show
 

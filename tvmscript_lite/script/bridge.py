@@ -141,6 +141,10 @@ class HostValue(LiveValue):
         keywords: Mapping[str, ScriptValue],
         span: Span | None,
     ) -> ScriptValue:
+        if isinstance(function, ir.Definition):
+            hint = "put both in an `@I.ir_module`, or make it a macro"
+            message = "a script can call only the functions of its own module"
+            raise error(message, span, hint=hint, code="placement")
         if id(function) in _TWINS and not _contains([*args, *keywords.values()], LiveValue):
             try:
                 return evaluator.call(_TWINS[id(function)], args, {**keywords})

@@ -4,8 +4,6 @@ import typing as _t
 
 from tvmscript_lite import ir as _ir
 
-class _Type(_t.Any): ...  # type: ignore[misc]
-
 def __getattr__(name: _builtins.str) -> _t.Any: ...
 
 class _Module(_ir.IRModule):
@@ -13,9 +11,11 @@ class _Module(_ir.IRModule):
 
 def Range(begin: _t.Any, end: _t.Any) -> _t.Any:
     """The device numbers from `begin` up to `end`, which is left out."""
-class StringType(_Type):
-    """The type of a string."""
-    def __init__(self) -> None: ...
+class _StringType:
+    def __call__(self) -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+StringType: _StringType
+"""The type of a string."""
 def dummy_global_info() -> _t.Any:
     """A global info that holds nothing."""
 @_t.overload

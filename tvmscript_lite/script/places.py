@@ -29,8 +29,15 @@ def text_of(filename: str, names: dict[str, Any]) -> Text:
     lines = linecache.getlines(filename, names)
     if filename not in _texts or _texts[filename].lines is not lines:
         starts = [0, *accumulate(map(len, lines))]
-        _texts[filename] = Text(lines, starts, PythonSource("".join(lines), filename))
+        _texts[filename] = Text(lines, starts, PythonSource("".join(lines), _shown(filename)))
     return _texts[filename]
+
+
+def _shown(filename: str) -> str:
+    """A cell goes by its prompt, such as `In[3]`, as in IPython's tracebacks."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    describe = getattr(getattr(shell, "compile", None), "format_code_name", None)
+    return str(cell[1]) if describe and (cell := describe(filename)) else filename
 
 
 def _is_users(frame: FrameType) -> bool:

@@ -4,8 +4,6 @@ import typing as _t
 
 from tvmscript_lite import ir as _ir
 
-class _Type(_t.Any): ...  # type: ignore[misc]
-
 def __getattr__(name: _builtins.str) -> _t.Any: ...
 
 from tvmscript_lite.script.tirx import *

@@ -4,10 +4,10 @@ import typing as _t
 
 from tvmscript_lite import ir as _ir
 
-class _Type(_t.Any): ...  # type: ignore[misc]
-
 def __getattr__(name: _builtins.str) -> _t.Any: ...
 
+class _Dtype:
+    def __call__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> _t.Any: ...
 
 def Add(a: _t.Any, b: _t.Any) -> _t.Any:
     """The operator of this name, with no promotion and no folding."""
@@ -29,9 +29,11 @@ def Break() -> _t.Any:
     """Leaves the innermost loop, as `break` does."""
 def Broadcast(value: _t.Any, lanes: _t.Any) -> _t.Any:
     """A vector with `value` in each lane."""
-class Buffer(_Type):
-    """The type of a buffer parameter."""
-    def __init__(self, shape: _t.Any, dtype: _t.Any="float32", data: _t.Any=None, strides: _t.Any=None, elem_offset: _t.Any=None, scope: _t.Any="global", align: _t.Any=0, offset_factor: _t.Any=0) -> None: ...
+class _Buffer:
+    def __call__(self, shape: _t.Any, dtype: _t.Any="float32", data: _t.Any=None, strides: _t.Any=None, elem_offset: _t.Any=None, scope: _t.Any="global", align: _t.Any=0, offset_factor: _t.Any=0) -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+Buffer: _Buffer
+"""The type of a buffer parameter."""
 def BufferLoad(buffer: _t.Any, indices: _t.Any) -> _t.Any:
     """The element of a buffer at `indices`, as `buffer[indices]` is."""
 def Call(*args: _t.Any, **keywords: _t.Any) -> _t.Any:
@@ -78,14 +80,18 @@ def NE(a: _t.Any, b: _t.Any) -> _t.Any:
     """The operator of this name, with no promotion and no folding."""
 def Not(a: _t.Any) -> _t.Any:
     """The operator of this name, with no promotion and no folding."""
-class Optional(_Type):
-    """The type of a parameter that the caller may leave out."""
-    def __init__(self, annotation: _t.Any) -> None: ...
+class _Optional:
+    def __call__(self, annotation: _t.Any) -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+Optional: _Optional
+"""The type of a parameter that the caller may leave out."""
 def Or(a: _t.Any, b: _t.Any) -> _t.Any:
     """The operator of this name, with no promotion and no folding."""
-class Ptr(_Type):
-    """The type of a pointer. As a call, a new pointer variable to elements of `dtype`."""
-    def __init__(self, dtype: _t.Any=None, storage_scope: _t.Any="global") -> None: ...
+class _Ptr:
+    def __call__(self, dtype: _t.Any=None, storage_scope: _t.Any="global") -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+Ptr: _Ptr
+"""The type of a pointer. As a call, a new pointer variable to elements of `dtype`."""
 def RShift(a: _t.Any, b: _t.Any) -> _t.Any:
     """The operator of this name, with no promotion and no folding."""
 def Ramp(base: _t.Any, stride: _t.Any, lanes: _t.Any) -> _t.Any:
@@ -109,9 +115,11 @@ def TVMBackendAllocWorkspace(*args: _t.Any) -> _t.Any:
     """Takes memory from the runtime's pool."""
 def TVMBackendFreeWorkspace(*args: _t.Any) -> _t.Any:
     """Gives memory back to the runtime's pool."""
-class TensorMap(_Type):
-    """The type of a pointer to a CUDA tensor map."""
-    def __init__(self) -> None: ...
+class _TensorMap:
+    def __call__(self) -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+TensorMap: _TensorMap
+"""The type of a pointer to a CUDA tensor map."""
 def Var(name: _t.Any="", dtype: _t.Any="int32", ty: _t.Any=None) -> _t.Any:
     """A new scalar variable."""
 def abs(x: _t.Any) -> _t.Any:
@@ -186,12 +194,10 @@ class _axis:
         """An axis of the block over `dom`, whose value is `binding`. Each of its values writes
         other elements."""
 axis: _axis
-class bf16(_Type):
-    """The type `bfloat16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class bfloat16(_Type):
-    """The type `bfloat16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
+bf16: _Dtype
+"""The type `bfloat16`. As a call, `expr` converted to it, or else a new variable."""
+bfloat16: _Dtype
+"""The type `bfloat16`. As a call, `expr` converted to it, or else a new variable."""
 def bind(value: _t.Any, type_annotation: _t.Any=None, var: _t.Any=None) -> _t.Any:
     """Names a value with an immutable variable."""
 def bitwise_and(a: _t.Any, b: _t.Any, dtype: _t.Any=None) -> _t.Any:
@@ -207,27 +213,31 @@ def block(name: _t.Any="") -> _t.Any:
     and writes. Use it in `with`."""
 def block_attr(attrs: _t.Any) -> _t.Any:
     """Sets annotations of the block."""
-class bool(_Type):
-    """The type `bool`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class boolean(_Type):
-    """The type `bool`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
+bool: _Dtype
+"""The type `bool`. As a call, `expr` converted to it, or else a new variable."""
+boolean: _Dtype
+"""The type `bool`. As a call, `expr` converted to it, or else a new variable."""
 def break_loop() -> _t.Any:
     """Leaves the innermost loop, as `break` does."""
 def broadcast(value: _t.Any, lanes: _t.Any) -> _t.Any:
     """A vector with `value` in each lane."""
-class buffer(_Type):
-    """The type of a buffer parameter."""
-    def __init__(self, shape: _t.Any, dtype: _t.Any="float32", data: _t.Any=None, strides: _t.Any=None, elem_offset: _t.Any=None, scope: _t.Any="global", align: _t.Any=0, offset_factor: _t.Any=0) -> None: ...
-class buffer_decl(_Type):
-    """The type of a buffer parameter."""
-    def __init__(self, shape: _t.Any, dtype: _t.Any="float32", data: _t.Any=None, strides: _t.Any=None, elem_offset: _t.Any=None, scope: _t.Any="global", align: _t.Any=0, offset_factor: _t.Any=0) -> None: ...
+class _buffer:
+    def __call__(self, shape: _t.Any, dtype: _t.Any="float32", data: _t.Any=None, strides: _t.Any=None, elem_offset: _t.Any=None, scope: _t.Any="global", align: _t.Any=0, offset_factor: _t.Any=0) -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+buffer: _buffer
+"""The type of a buffer parameter."""
+class _buffer_decl:
+    def __call__(self, shape: _t.Any, dtype: _t.Any="float32", data: _t.Any=None, strides: _t.Any=None, elem_offset: _t.Any=None, scope: _t.Any="global", align: _t.Any=0, offset_factor: _t.Any=0) -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+buffer_decl: _buffer_decl
+"""The type of a buffer parameter."""
 def buffer_store(buffer: _t.Any, value: _t.Any, indices: _t.Any) -> _t.Any:
     """Stores `value` in a buffer, as `buffer[indices] = value` does."""
-class buffer_var(_Type):
-    """The type of a pointer. As a call, a new pointer variable to elements of `dtype`."""
-    def __init__(self, dtype: _t.Any=None, storage_scope: _t.Any="global") -> None: ...
+class _buffer_var:
+    def __call__(self, dtype: _t.Any=None, storage_scope: _t.Any="global") -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+buffer_var: _buffer_var
+"""The type of a pointer. As a call, a new pointer variable to elements of `dtype`."""
 def call_cpacked(*args: _t.Any) -> _t.Any:
     """Calls a function of TVM's runtime, whose name is the first argument."""
 def call_cpacked_lowered(*args: _t.Any) -> _t.Any:
@@ -261,9 +271,8 @@ def comm_reducer(combiner: _t.Any, identity: _t.Any) -> _t.Any:
     that it starts from."""
 def const(value: _t.Any, dtype: _t.Any) -> _t.Any:
     """`value` converted to `dtype`. A constant is folded."""
-class constexpr(_Type):
-    """The type of a parameter of a `@T.jit` function that is fixed before it is built."""
-    def __init__(self) -> None: ...
+constexpr: _t.Any
+"""The type of a parameter of a `@T.jit` function that is fixed before it is built."""
 def continue_loop() -> _t.Any:
     """Starts the innermost loop's next iteration, as `continue` does."""
 def copysign(x1: _t.Any, x2: _t.Any) -> _t.Any:
@@ -291,52 +300,40 @@ def device_entry() -> _t.Any:
     """Marks the following statements as the code of a device."""
 def dp4a(vec1: _t.Any, vec2: _t.Any, acc: _t.Any=0) -> _t.Any:
     """The dot product of two vectors of four 8-bit integers, plus `acc`."""
-class e4m3_float8(_Type):
-    """The type `e4m3_float8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e4m3_float8x16(_Type):
-    """The type `e4m3_float8x16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e4m3_float8x32(_Type):
-    """The type `e4m3_float8x32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e4m3_float8x4(_Type):
-    """The type `e4m3_float8x4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e4m3_float8x64(_Type):
-    """The type `e4m3_float8x64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e4m3_float8x8(_Type):
-    """The type `e4m3_float8x8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e5m2_float8(_Type):
-    """The type `e5m2_float8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e5m2_float8x16(_Type):
-    """The type `e5m2_float8x16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e5m2_float8x32(_Type):
-    """The type `e5m2_float8x32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e5m2_float8x4(_Type):
-    """The type `e5m2_float8x4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e5m2_float8x64(_Type):
-    """The type `e5m2_float8x64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class e5m2_float8x8(_Type):
-    """The type `e5m2_float8x8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
+e4m3_float8: _Dtype
+"""The type `e4m3_float8`. As a call, `expr` converted to it, or else a new variable."""
+e4m3_float8x16: _Dtype
+"""The type `e4m3_float8x16`. As a call, `expr` converted to it, or else a new
+variable."""
+e4m3_float8x32: _Dtype
+"""The type `e4m3_float8x32`. As a call, `expr` converted to it, or else a new
+variable."""
+e4m3_float8x4: _Dtype
+"""The type `e4m3_float8x4`. As a call, `expr` converted to it, or else a new
+variable."""
+e4m3_float8x64: _Dtype
+"""The type `e4m3_float8x64`. As a call, `expr` converted to it, or else a new
+variable."""
+e4m3_float8x8: _Dtype
+"""The type `e4m3_float8x8`. As a call, `expr` converted to it, or else a new
+variable."""
+e5m2_float8: _Dtype
+"""The type `e5m2_float8`. As a call, `expr` converted to it, or else a new variable."""
+e5m2_float8x16: _Dtype
+"""The type `e5m2_float8x16`. As a call, `expr` converted to it, or else a new
+variable."""
+e5m2_float8x32: _Dtype
+"""The type `e5m2_float8x32`. As a call, `expr` converted to it, or else a new
+variable."""
+e5m2_float8x4: _Dtype
+"""The type `e5m2_float8x4`. As a call, `expr` converted to it, or else a new
+variable."""
+e5m2_float8x64: _Dtype
+"""The type `e5m2_float8x64`. As a call, `expr` converted to it, or else a new
+variable."""
+e5m2_float8x8: _Dtype
+"""The type `e5m2_float8x8`. As a call, `expr` converted to it, or else a new
+variable."""
 def end_profile_intrinsic(*args: _t.Any) -> _t.Any:
     """Ends a profiled stretch of code."""
 def env_thread(thread_tag: _t.Any, dtype: _t.Any="int32") -> _t.Any:
@@ -352,385 +349,284 @@ def exp10(x: _t.Any) -> _t.Any:
     """10 to the power `x`."""
 def exp2(x: _t.Any) -> _t.Any:
     """2 to the power `x`."""
-class f16(_Type):
-    """The type `float16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class f32(_Type):
-    """The type `float32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class f64(_Type):
-    """The type `float64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
+f16: _Dtype
+"""The type `float16`. As a call, `expr` converted to it, or else a new variable."""
+f32: _Dtype
+"""The type `float32`. As a call, `expr` converted to it, or else a new variable."""
+f64: _Dtype
+"""The type `float64`. As a call, `expr` converted to it, or else a new variable."""
 def fabs(x: _t.Any) -> _t.Any:
     """The absolute value."""
-class float16(_Type):
-    """The type `float16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float16x16(_Type):
-    """The type `float16x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float16x2(_Type):
-    """The type `float16x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float16x32(_Type):
-    """The type `float16x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float16x4(_Type):
-    """The type `float16x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float16x64(_Type):
-    """The type `float16x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float16x8(_Type):
-    """The type `float16x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float32(_Type):
-    """The type `float32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float32x16(_Type):
-    """The type `float32x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float32x2(_Type):
-    """The type `float32x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float32x32(_Type):
-    """The type `float32x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float32x4(_Type):
-    """The type `float32x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float32x64(_Type):
-    """The type `float32x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float32x8(_Type):
-    """The type `float32x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float4_e2m1fn(_Type):
-    """The type `float4_e2m1fn`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float4_e2m1fnx16(_Type):
-    """The type `float4_e2m1fnx16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float4_e2m1fnx2(_Type):
-    """The type `float4_e2m1fnx2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float4_e2m1fnx32(_Type):
-    """The type `float4_e2m1fnx32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float4_e2m1fnx4(_Type):
-    """The type `float4_e2m1fnx4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float4_e2m1fnx64(_Type):
-    """The type `float4_e2m1fnx64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float4_e2m1fnx8(_Type):
-    """The type `float4_e2m1fnx8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float64(_Type):
-    """The type `float64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float64x16(_Type):
-    """The type `float64x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float64x2(_Type):
-    """The type `float64x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float64x32(_Type):
-    """The type `float64x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float64x4(_Type):
-    """The type `float64x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float64x64(_Type):
-    """The type `float64x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float64x8(_Type):
-    """The type `float64x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e2m3fn(_Type):
-    """The type `float6_e2m3fn`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e2m3fnx16(_Type):
-    """The type `float6_e2m3fnx16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e2m3fnx2(_Type):
-    """The type `float6_e2m3fnx2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e2m3fnx32(_Type):
-    """The type `float6_e2m3fnx32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e2m3fnx4(_Type):
-    """The type `float6_e2m3fnx4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e2m3fnx64(_Type):
-    """The type `float6_e2m3fnx64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e2m3fnx8(_Type):
-    """The type `float6_e2m3fnx8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e3m2fn(_Type):
-    """The type `float6_e3m2fn`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e3m2fnx16(_Type):
-    """The type `float6_e3m2fnx16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e3m2fnx2(_Type):
-    """The type `float6_e3m2fnx2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e3m2fnx32(_Type):
-    """The type `float6_e3m2fnx32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e3m2fnx4(_Type):
-    """The type `float6_e3m2fnx4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e3m2fnx64(_Type):
-    """The type `float6_e3m2fnx64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float6_e3m2fnx8(_Type):
-    """The type `float6_e3m2fnx8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e3m4(_Type):
-    """The type `float8_e3m4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e3m4x16(_Type):
-    """The type `float8_e3m4x16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e3m4x2(_Type):
-    """The type `float8_e3m4x2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e3m4x32(_Type):
-    """The type `float8_e3m4x32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e3m4x4(_Type):
-    """The type `float8_e3m4x4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e3m4x64(_Type):
-    """The type `float8_e3m4x64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e3m4x8(_Type):
-    """The type `float8_e3m4x8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3(_Type):
-    """The type `float8_e4m3`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3b11fnuz(_Type):
-    """The type `float8_e4m3b11fnuz`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3b11fnuzx16(_Type):
-    """The type `float8_e4m3b11fnuzx16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3b11fnuzx2(_Type):
-    """The type `float8_e4m3b11fnuzx2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3b11fnuzx32(_Type):
-    """The type `float8_e4m3b11fnuzx32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3b11fnuzx4(_Type):
-    """The type `float8_e4m3b11fnuzx4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3b11fnuzx64(_Type):
-    """The type `float8_e4m3b11fnuzx64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3b11fnuzx8(_Type):
-    """The type `float8_e4m3b11fnuzx8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fn(_Type):
-    """The type `float8_e4m3fn`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnuz(_Type):
-    """The type `float8_e4m3fnuz`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnuzx16(_Type):
-    """The type `float8_e4m3fnuzx16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnuzx2(_Type):
-    """The type `float8_e4m3fnuzx2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnuzx32(_Type):
-    """The type `float8_e4m3fnuzx32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnuzx4(_Type):
-    """The type `float8_e4m3fnuzx4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnuzx64(_Type):
-    """The type `float8_e4m3fnuzx64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnuzx8(_Type):
-    """The type `float8_e4m3fnuzx8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnx16(_Type):
-    """The type `float8_e4m3fnx16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnx2(_Type):
-    """The type `float8_e4m3fnx2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnx32(_Type):
-    """The type `float8_e4m3fnx32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnx4(_Type):
-    """The type `float8_e4m3fnx4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnx64(_Type):
-    """The type `float8_e4m3fnx64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3fnx8(_Type):
-    """The type `float8_e4m3fnx8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3x16(_Type):
-    """The type `float8_e4m3x16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3x2(_Type):
-    """The type `float8_e4m3x2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3x32(_Type):
-    """The type `float8_e4m3x32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3x4(_Type):
-    """The type `float8_e4m3x4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3x64(_Type):
-    """The type `float8_e4m3x64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e4m3x8(_Type):
-    """The type `float8_e4m3x8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2(_Type):
-    """The type `float8_e5m2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2fnuz(_Type):
-    """The type `float8_e5m2fnuz`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2fnuzx16(_Type):
-    """The type `float8_e5m2fnuzx16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2fnuzx2(_Type):
-    """The type `float8_e5m2fnuzx2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2fnuzx32(_Type):
-    """The type `float8_e5m2fnuzx32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2fnuzx4(_Type):
-    """The type `float8_e5m2fnuzx4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2fnuzx64(_Type):
-    """The type `float8_e5m2fnuzx64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2fnuzx8(_Type):
-    """The type `float8_e5m2fnuzx8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2x16(_Type):
-    """The type `float8_e5m2x16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2x2(_Type):
-    """The type `float8_e5m2x2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2x32(_Type):
-    """The type `float8_e5m2x32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2x4(_Type):
-    """The type `float8_e5m2x4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2x64(_Type):
-    """The type `float8_e5m2x64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e5m2x8(_Type):
-    """The type `float8_e5m2x8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e8m0fnu(_Type):
-    """The type `float8_e8m0fnu`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e8m0fnux16(_Type):
-    """The type `float8_e8m0fnux16`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e8m0fnux2(_Type):
-    """The type `float8_e8m0fnux2`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e8m0fnux32(_Type):
-    """The type `float8_e8m0fnux32`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e8m0fnux4(_Type):
-    """The type `float8_e8m0fnux4`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e8m0fnux64(_Type):
-    """The type `float8_e8m0fnux64`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class float8_e8m0fnux8(_Type):
-    """The type `float8_e8m0fnux8`. As a call, `expr` converted to it, or else a new
-    variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
+float16: _Dtype
+"""The type `float16`. As a call, `expr` converted to it, or else a new variable."""
+float16x16: _Dtype
+"""The type `float16x16`. As a call, `expr` converted to it, or else a new variable."""
+float16x2: _Dtype
+"""The type `float16x2`. As a call, `expr` converted to it, or else a new variable."""
+float16x32: _Dtype
+"""The type `float16x32`. As a call, `expr` converted to it, or else a new variable."""
+float16x4: _Dtype
+"""The type `float16x4`. As a call, `expr` converted to it, or else a new variable."""
+float16x64: _Dtype
+"""The type `float16x64`. As a call, `expr` converted to it, or else a new variable."""
+float16x8: _Dtype
+"""The type `float16x8`. As a call, `expr` converted to it, or else a new variable."""
+float32: _Dtype
+"""The type `float32`. As a call, `expr` converted to it, or else a new variable."""
+float32x16: _Dtype
+"""The type `float32x16`. As a call, `expr` converted to it, or else a new variable."""
+float32x2: _Dtype
+"""The type `float32x2`. As a call, `expr` converted to it, or else a new variable."""
+float32x32: _Dtype
+"""The type `float32x32`. As a call, `expr` converted to it, or else a new variable."""
+float32x4: _Dtype
+"""The type `float32x4`. As a call, `expr` converted to it, or else a new variable."""
+float32x64: _Dtype
+"""The type `float32x64`. As a call, `expr` converted to it, or else a new variable."""
+float32x8: _Dtype
+"""The type `float32x8`. As a call, `expr` converted to it, or else a new variable."""
+float4_e2m1fn: _Dtype
+"""The type `float4_e2m1fn`. As a call, `expr` converted to it, or else a new
+variable."""
+float4_e2m1fnx16: _Dtype
+"""The type `float4_e2m1fnx16`. As a call, `expr` converted to it, or else a new
+variable."""
+float4_e2m1fnx2: _Dtype
+"""The type `float4_e2m1fnx2`. As a call, `expr` converted to it, or else a new
+variable."""
+float4_e2m1fnx32: _Dtype
+"""The type `float4_e2m1fnx32`. As a call, `expr` converted to it, or else a new
+variable."""
+float4_e2m1fnx4: _Dtype
+"""The type `float4_e2m1fnx4`. As a call, `expr` converted to it, or else a new
+variable."""
+float4_e2m1fnx64: _Dtype
+"""The type `float4_e2m1fnx64`. As a call, `expr` converted to it, or else a new
+variable."""
+float4_e2m1fnx8: _Dtype
+"""The type `float4_e2m1fnx8`. As a call, `expr` converted to it, or else a new
+variable."""
+float64: _Dtype
+"""The type `float64`. As a call, `expr` converted to it, or else a new variable."""
+float64x16: _Dtype
+"""The type `float64x16`. As a call, `expr` converted to it, or else a new variable."""
+float64x2: _Dtype
+"""The type `float64x2`. As a call, `expr` converted to it, or else a new variable."""
+float64x32: _Dtype
+"""The type `float64x32`. As a call, `expr` converted to it, or else a new variable."""
+float64x4: _Dtype
+"""The type `float64x4`. As a call, `expr` converted to it, or else a new variable."""
+float64x64: _Dtype
+"""The type `float64x64`. As a call, `expr` converted to it, or else a new variable."""
+float64x8: _Dtype
+"""The type `float64x8`. As a call, `expr` converted to it, or else a new variable."""
+float6_e2m3fn: _Dtype
+"""The type `float6_e2m3fn`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e2m3fnx16: _Dtype
+"""The type `float6_e2m3fnx16`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e2m3fnx2: _Dtype
+"""The type `float6_e2m3fnx2`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e2m3fnx32: _Dtype
+"""The type `float6_e2m3fnx32`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e2m3fnx4: _Dtype
+"""The type `float6_e2m3fnx4`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e2m3fnx64: _Dtype
+"""The type `float6_e2m3fnx64`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e2m3fnx8: _Dtype
+"""The type `float6_e2m3fnx8`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e3m2fn: _Dtype
+"""The type `float6_e3m2fn`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e3m2fnx16: _Dtype
+"""The type `float6_e3m2fnx16`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e3m2fnx2: _Dtype
+"""The type `float6_e3m2fnx2`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e3m2fnx32: _Dtype
+"""The type `float6_e3m2fnx32`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e3m2fnx4: _Dtype
+"""The type `float6_e3m2fnx4`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e3m2fnx64: _Dtype
+"""The type `float6_e3m2fnx64`. As a call, `expr` converted to it, or else a new
+variable."""
+float6_e3m2fnx8: _Dtype
+"""The type `float6_e3m2fnx8`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e3m4: _Dtype
+"""The type `float8_e3m4`. As a call, `expr` converted to it, or else a new variable."""
+float8_e3m4x16: _Dtype
+"""The type `float8_e3m4x16`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e3m4x2: _Dtype
+"""The type `float8_e3m4x2`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e3m4x32: _Dtype
+"""The type `float8_e3m4x32`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e3m4x4: _Dtype
+"""The type `float8_e3m4x4`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e3m4x64: _Dtype
+"""The type `float8_e3m4x64`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e3m4x8: _Dtype
+"""The type `float8_e3m4x8`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3: _Dtype
+"""The type `float8_e4m3`. As a call, `expr` converted to it, or else a new variable."""
+float8_e4m3b11fnuz: _Dtype
+"""The type `float8_e4m3b11fnuz`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3b11fnuzx16: _Dtype
+"""The type `float8_e4m3b11fnuzx16`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3b11fnuzx2: _Dtype
+"""The type `float8_e4m3b11fnuzx2`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3b11fnuzx32: _Dtype
+"""The type `float8_e4m3b11fnuzx32`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3b11fnuzx4: _Dtype
+"""The type `float8_e4m3b11fnuzx4`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3b11fnuzx64: _Dtype
+"""The type `float8_e4m3b11fnuzx64`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3b11fnuzx8: _Dtype
+"""The type `float8_e4m3b11fnuzx8`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fn: _Dtype
+"""The type `float8_e4m3fn`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnuz: _Dtype
+"""The type `float8_e4m3fnuz`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnuzx16: _Dtype
+"""The type `float8_e4m3fnuzx16`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnuzx2: _Dtype
+"""The type `float8_e4m3fnuzx2`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnuzx32: _Dtype
+"""The type `float8_e4m3fnuzx32`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnuzx4: _Dtype
+"""The type `float8_e4m3fnuzx4`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnuzx64: _Dtype
+"""The type `float8_e4m3fnuzx64`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnuzx8: _Dtype
+"""The type `float8_e4m3fnuzx8`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnx16: _Dtype
+"""The type `float8_e4m3fnx16`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnx2: _Dtype
+"""The type `float8_e4m3fnx2`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnx32: _Dtype
+"""The type `float8_e4m3fnx32`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnx4: _Dtype
+"""The type `float8_e4m3fnx4`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnx64: _Dtype
+"""The type `float8_e4m3fnx64`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3fnx8: _Dtype
+"""The type `float8_e4m3fnx8`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3x16: _Dtype
+"""The type `float8_e4m3x16`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3x2: _Dtype
+"""The type `float8_e4m3x2`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3x32: _Dtype
+"""The type `float8_e4m3x32`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3x4: _Dtype
+"""The type `float8_e4m3x4`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3x64: _Dtype
+"""The type `float8_e4m3x64`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e4m3x8: _Dtype
+"""The type `float8_e4m3x8`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2: _Dtype
+"""The type `float8_e5m2`. As a call, `expr` converted to it, or else a new variable."""
+float8_e5m2fnuz: _Dtype
+"""The type `float8_e5m2fnuz`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2fnuzx16: _Dtype
+"""The type `float8_e5m2fnuzx16`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2fnuzx2: _Dtype
+"""The type `float8_e5m2fnuzx2`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2fnuzx32: _Dtype
+"""The type `float8_e5m2fnuzx32`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2fnuzx4: _Dtype
+"""The type `float8_e5m2fnuzx4`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2fnuzx64: _Dtype
+"""The type `float8_e5m2fnuzx64`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2fnuzx8: _Dtype
+"""The type `float8_e5m2fnuzx8`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2x16: _Dtype
+"""The type `float8_e5m2x16`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2x2: _Dtype
+"""The type `float8_e5m2x2`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2x32: _Dtype
+"""The type `float8_e5m2x32`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2x4: _Dtype
+"""The type `float8_e5m2x4`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2x64: _Dtype
+"""The type `float8_e5m2x64`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e5m2x8: _Dtype
+"""The type `float8_e5m2x8`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e8m0fnu: _Dtype
+"""The type `float8_e8m0fnu`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e8m0fnux16: _Dtype
+"""The type `float8_e8m0fnux16`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e8m0fnux2: _Dtype
+"""The type `float8_e8m0fnux2`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e8m0fnux32: _Dtype
+"""The type `float8_e8m0fnux32`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e8m0fnux4: _Dtype
+"""The type `float8_e8m0fnux4`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e8m0fnux64: _Dtype
+"""The type `float8_e8m0fnux64`. As a call, `expr` converted to it, or else a new
+variable."""
+float8_e8m0fnux8: _Dtype
+"""The type `float8_e8m0fnux8`. As a call, `expr` converted to it, or else a new
+variable."""
 def floor(x: _t.Any) -> _t.Any:
     """`x` rounded down."""
 def floordiv(a: _t.Any, b: _t.Any, dtype: _t.Any=None) -> _t.Any:
@@ -747,25 +643,23 @@ def get_active_lane_mask(dtype: _t.Any, base: _t.Any, limit: _t.Any) -> _t.Any:
     """A vector that says for each lane `i` whether `base + i < limit`."""
 def grid(*extents: _t.Any, dtype: _t.Any=None) -> _t.Any:
     """Nested serial loops, one for each extent, outermost first."""
-class handle(_Type):
-    """The type of a pointer. As a call, a new pointer variable to elements of `dtype`."""
-    def __init__(self, dtype: _t.Any=None, storage_scope: _t.Any="global") -> None: ...
+class _handle:
+    def __call__(self, dtype: _t.Any=None, storage_scope: _t.Any="global") -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+handle: _handle
+"""The type of a pointer. As a call, a new pointer variable to elements of `dtype`."""
 def handle_add_byte_offset(handle: _t.Any, offset: _t.Any) -> _t.Any:
     """A pointer moved by `offset` bytes."""
 def hypot(x1: _t.Any, x2: _t.Any) -> _t.Any:
     """`sqrt(x1 * x1 + x2 * x2)`."""
-class i16(_Type):
-    """The type `int16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class i32(_Type):
-    """The type `int32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class i64(_Type):
-    """The type `int64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class i8(_Type):
-    """The type `int8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
+i16: _Dtype
+"""The type `int16`. As a call, `expr` converted to it, or else a new variable."""
+i32: _Dtype
+"""The type `int32`. As a call, `expr` converted to it, or else a new variable."""
+i64: _Dtype
+"""The type `int64`. As a call, `expr` converted to it, or else a new variable."""
+i8: _Dtype
+"""The type `int8`. As a call, `expr` converted to it, or else a new variable."""
 def if_then_else(cond: _t.Any, t: _t.Any, f: _t.Any) -> _t.Any:
     """`t` if `cond` holds, and else `f`. Only the chosen side is evaluated."""
 def ignore_loop_partition(predicate: _t.Any) -> _t.Any:
@@ -780,90 +674,62 @@ def init() -> _t.Any:
 def inline(func: _t.Any=None, *, hygienic: _t.Any=True) -> _t.Any:
     """Makes a macro of a `def`. A call puts its statements in place. With `hygienic=False`
     it sees its caller's names."""
-class int16(_Type):
-    """The type `int16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int16x16(_Type):
-    """The type `int16x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int16x2(_Type):
-    """The type `int16x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int16x32(_Type):
-    """The type `int16x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int16x4(_Type):
-    """The type `int16x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int16x64(_Type):
-    """The type `int16x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int16x8(_Type):
-    """The type `int16x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int32(_Type):
-    """The type `int32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int32x16(_Type):
-    """The type `int32x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int32x2(_Type):
-    """The type `int32x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int32x32(_Type):
-    """The type `int32x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int32x4(_Type):
-    """The type `int32x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int32x64(_Type):
-    """The type `int32x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int32x8(_Type):
-    """The type `int32x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int64(_Type):
-    """The type `int64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int64x16(_Type):
-    """The type `int64x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int64x2(_Type):
-    """The type `int64x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int64x32(_Type):
-    """The type `int64x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int64x4(_Type):
-    """The type `int64x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int64x64(_Type):
-    """The type `int64x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int64x8(_Type):
-    """The type `int64x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int8(_Type):
-    """The type `int8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int8x16(_Type):
-    """The type `int8x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int8x2(_Type):
-    """The type `int8x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int8x32(_Type):
-    """The type `int8x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int8x4(_Type):
-    """The type `int8x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int8x64(_Type):
-    """The type `int8x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class int8x8(_Type):
-    """The type `int8x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
+int16: _Dtype
+"""The type `int16`. As a call, `expr` converted to it, or else a new variable."""
+int16x16: _Dtype
+"""The type `int16x16`. As a call, `expr` converted to it, or else a new variable."""
+int16x2: _Dtype
+"""The type `int16x2`. As a call, `expr` converted to it, or else a new variable."""
+int16x32: _Dtype
+"""The type `int16x32`. As a call, `expr` converted to it, or else a new variable."""
+int16x4: _Dtype
+"""The type `int16x4`. As a call, `expr` converted to it, or else a new variable."""
+int16x64: _Dtype
+"""The type `int16x64`. As a call, `expr` converted to it, or else a new variable."""
+int16x8: _Dtype
+"""The type `int16x8`. As a call, `expr` converted to it, or else a new variable."""
+int32: _Dtype
+"""The type `int32`. As a call, `expr` converted to it, or else a new variable."""
+int32x16: _Dtype
+"""The type `int32x16`. As a call, `expr` converted to it, or else a new variable."""
+int32x2: _Dtype
+"""The type `int32x2`. As a call, `expr` converted to it, or else a new variable."""
+int32x32: _Dtype
+"""The type `int32x32`. As a call, `expr` converted to it, or else a new variable."""
+int32x4: _Dtype
+"""The type `int32x4`. As a call, `expr` converted to it, or else a new variable."""
+int32x64: _Dtype
+"""The type `int32x64`. As a call, `expr` converted to it, or else a new variable."""
+int32x8: _Dtype
+"""The type `int32x8`. As a call, `expr` converted to it, or else a new variable."""
+int64: _Dtype
+"""The type `int64`. As a call, `expr` converted to it, or else a new variable."""
+int64x16: _Dtype
+"""The type `int64x16`. As a call, `expr` converted to it, or else a new variable."""
+int64x2: _Dtype
+"""The type `int64x2`. As a call, `expr` converted to it, or else a new variable."""
+int64x32: _Dtype
+"""The type `int64x32`. As a call, `expr` converted to it, or else a new variable."""
+int64x4: _Dtype
+"""The type `int64x4`. As a call, `expr` converted to it, or else a new variable."""
+int64x64: _Dtype
+"""The type `int64x64`. As a call, `expr` converted to it, or else a new variable."""
+int64x8: _Dtype
+"""The type `int64x8`. As a call, `expr` converted to it, or else a new variable."""
+int8: _Dtype
+"""The type `int8`. As a call, `expr` converted to it, or else a new variable."""
+int8x16: _Dtype
+"""The type `int8x16`. As a call, `expr` converted to it, or else a new variable."""
+int8x2: _Dtype
+"""The type `int8x2`. As a call, `expr` converted to it, or else a new variable."""
+int8x32: _Dtype
+"""The type `int8x32`. As a call, `expr` converted to it, or else a new variable."""
+int8x4: _Dtype
+"""The type `int8x4`. As a call, `expr` converted to it, or else a new variable."""
+int8x64: _Dtype
+"""The type `int8x64`. As a call, `expr` converted to it, or else a new variable."""
+int8x8: _Dtype
+"""The type `int8x8`. As a call, `expr` converted to it, or else a new variable."""
 def isfinite(x: _t.Any, dtype: _t.Any=None) -> _t.Any:
     """Whether `x` is neither infinite nor NaN."""
 def isinf(x: _t.Any, dtype: _t.Any=None) -> _t.Any:
@@ -967,9 +833,11 @@ def prim_func(target: _t.Any, /, *, private: _t.Any=False, s_tir: _t.Any=False, 
 def prim_func(*, private: _t.Any=False, s_tir: _t.Any=False, check_well_formed: _t.Any=True, persistent: _t.Any=False) -> _t.Callable[[_t.Any], _ir.PrimFunc]:
     """Makes a TensorIR function of a `def`. From TVM 0.25 on, one with blocks says
     `s_tir=True`."""
-class ptr(_Type):
-    """The type of a pointer. As a call, a new pointer variable to elements of `dtype`."""
-    def __init__(self, dtype: _t.Any=None, storage_scope: _t.Any="global") -> None: ...
+class _ptr:
+    def __call__(self, dtype: _t.Any=None, storage_scope: _t.Any="global") -> _t.Any: ...
+    def __getitem__(self, key: _t.Any) -> _t.Any: ...
+ptr: _ptr
+"""The type of a pointer. As a call, a new pointer variable to elements of `dtype`."""
 def ptr_byte_offset(data: _t.Any, byte_offset: _t.Any, type: _t.Any) -> _t.Any:
     """A pointer moved by some bytes, to elements of `type`."""
 class _ptx:
@@ -1155,102 +1023,70 @@ def tvm_warp_shuffle_xor(mask: _t.Any, value: _t.Any, offset: _t.Any, width: _t.
     """The `value` of the lane whose number is this one's xor `offset`."""
 def type_annotation(dtype: _t.Any) -> _t.Any:
     """A placeholder that carries only a dtype."""
-class u16(_Type):
-    """The type `uint16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class u32(_Type):
-    """The type `uint32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class u64(_Type):
-    """The type `uint64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class u8(_Type):
-    """The type `uint8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint16(_Type):
-    """The type `uint16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint16x16(_Type):
-    """The type `uint16x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint16x2(_Type):
-    """The type `uint16x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint16x32(_Type):
-    """The type `uint16x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint16x4(_Type):
-    """The type `uint16x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint16x64(_Type):
-    """The type `uint16x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint16x8(_Type):
-    """The type `uint16x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint32(_Type):
-    """The type `uint32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint32x16(_Type):
-    """The type `uint32x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint32x2(_Type):
-    """The type `uint32x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint32x32(_Type):
-    """The type `uint32x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint32x4(_Type):
-    """The type `uint32x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint32x64(_Type):
-    """The type `uint32x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint32x8(_Type):
-    """The type `uint32x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint64(_Type):
-    """The type `uint64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint64x16(_Type):
-    """The type `uint64x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint64x2(_Type):
-    """The type `uint64x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint64x32(_Type):
-    """The type `uint64x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint64x4(_Type):
-    """The type `uint64x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint64x64(_Type):
-    """The type `uint64x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint64x8(_Type):
-    """The type `uint64x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint8(_Type):
-    """The type `uint8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint8x16(_Type):
-    """The type `uint8x16`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint8x2(_Type):
-    """The type `uint8x2`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint8x32(_Type):
-    """The type `uint8x32`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint8x4(_Type):
-    """The type `uint8x4`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint8x64(_Type):
-    """The type `uint8x64`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
-class uint8x8(_Type):
-    """The type `uint8x8`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
+u16: _Dtype
+"""The type `uint16`. As a call, `expr` converted to it, or else a new variable."""
+u32: _Dtype
+"""The type `uint32`. As a call, `expr` converted to it, or else a new variable."""
+u64: _Dtype
+"""The type `uint64`. As a call, `expr` converted to it, or else a new variable."""
+u8: _Dtype
+"""The type `uint8`. As a call, `expr` converted to it, or else a new variable."""
+uint16: _Dtype
+"""The type `uint16`. As a call, `expr` converted to it, or else a new variable."""
+uint16x16: _Dtype
+"""The type `uint16x16`. As a call, `expr` converted to it, or else a new variable."""
+uint16x2: _Dtype
+"""The type `uint16x2`. As a call, `expr` converted to it, or else a new variable."""
+uint16x32: _Dtype
+"""The type `uint16x32`. As a call, `expr` converted to it, or else a new variable."""
+uint16x4: _Dtype
+"""The type `uint16x4`. As a call, `expr` converted to it, or else a new variable."""
+uint16x64: _Dtype
+"""The type `uint16x64`. As a call, `expr` converted to it, or else a new variable."""
+uint16x8: _Dtype
+"""The type `uint16x8`. As a call, `expr` converted to it, or else a new variable."""
+uint32: _Dtype
+"""The type `uint32`. As a call, `expr` converted to it, or else a new variable."""
+uint32x16: _Dtype
+"""The type `uint32x16`. As a call, `expr` converted to it, or else a new variable."""
+uint32x2: _Dtype
+"""The type `uint32x2`. As a call, `expr` converted to it, or else a new variable."""
+uint32x32: _Dtype
+"""The type `uint32x32`. As a call, `expr` converted to it, or else a new variable."""
+uint32x4: _Dtype
+"""The type `uint32x4`. As a call, `expr` converted to it, or else a new variable."""
+uint32x64: _Dtype
+"""The type `uint32x64`. As a call, `expr` converted to it, or else a new variable."""
+uint32x8: _Dtype
+"""The type `uint32x8`. As a call, `expr` converted to it, or else a new variable."""
+uint64: _Dtype
+"""The type `uint64`. As a call, `expr` converted to it, or else a new variable."""
+uint64x16: _Dtype
+"""The type `uint64x16`. As a call, `expr` converted to it, or else a new variable."""
+uint64x2: _Dtype
+"""The type `uint64x2`. As a call, `expr` converted to it, or else a new variable."""
+uint64x32: _Dtype
+"""The type `uint64x32`. As a call, `expr` converted to it, or else a new variable."""
+uint64x4: _Dtype
+"""The type `uint64x4`. As a call, `expr` converted to it, or else a new variable."""
+uint64x64: _Dtype
+"""The type `uint64x64`. As a call, `expr` converted to it, or else a new variable."""
+uint64x8: _Dtype
+"""The type `uint64x8`. As a call, `expr` converted to it, or else a new variable."""
+uint8: _Dtype
+"""The type `uint8`. As a call, `expr` converted to it, or else a new variable."""
+uint8x16: _Dtype
+"""The type `uint8x16`. As a call, `expr` converted to it, or else a new variable."""
+uint8x2: _Dtype
+"""The type `uint8x2`. As a call, `expr` converted to it, or else a new variable."""
+uint8x32: _Dtype
+"""The type `uint8x32`. As a call, `expr` converted to it, or else a new variable."""
+uint8x4: _Dtype
+"""The type `uint8x4`. As a call, `expr` converted to it, or else a new variable."""
+uint8x64: _Dtype
+"""The type `uint8x64`. As a call, `expr` converted to it, or else a new variable."""
+uint8x8: _Dtype
+"""The type `uint8x8`. As a call, `expr` converted to it, or else a new variable."""
 def undef() -> _t.Any:
     """A value that is not defined."""
 def unroll(start: _t.Any, stop: _t.Any=None, annotations: _t.Any=None, *, step: _t.Any=None) -> _t.Any:
@@ -1265,9 +1101,8 @@ def vectorized(start: _t.Any, stop: _t.Any=None, annotations: _t.Any=None, *, st
     """A loop whose iterations become the lanes of vectors."""
 def vectorlow(dtype: _t.Any, vec: _t.Any) -> _t.Any:
     """The lower half of a vector."""
-class void(_Type):
-    """The type `void`. As a call, `expr` converted to it, or else a new variable."""
-    def __init__(self, expr: _t.Any=None, is_size_var: _t.Any=False) -> None: ...
+void: _Dtype
+"""The type `void`. As a call, `expr` converted to it, or else a new variable."""
 def vscale() -> _t.Any:
     """The processor's factor for the lanes of a scalable vector."""
 def warp_id(extents: _t.Any=None) -> _t.Any:
