@@ -36,6 +36,7 @@ def with_helper(*lines):
         "T.if_then_else((x > 0) & (n <= 1), x, T.float32(0))",
         "T.Select(T.EQ(n, 0), x, 1.0)",
         'n.astype("float32") + T.cast(n, x.dtype)',
+        "T.cast(n, x.ty.dtype) + T.cast(n, A.ty.dtype)",
         "A[n + 1] * A.shape[0]",
         "T.max(x, T.min_value(A.dtype))",
         'T.call_extern("float32", "g", A.data, x)',
@@ -71,8 +72,9 @@ def test_a_helper_gives_several_values():
 
 def test_a_helper_on_tensors():
     text = '\n@R.function\ndef f(x: R.Tensor((4,), "float32")):\n    y = {}\n    return y\n'
-    made = run("def layer(x):\n    return R.nn.relu(x * x + x)" + text.format("layer(x)")).f
-    assert_reads_as(made, text.format("R.nn.relu(x * x + x)"))
+    body = "R.reshape(x * x + x, (x.struct_info.shape[0] // 2, 2)).astype(x.ty.dtype)"
+    made = run(f"def layer(x):\n    return {body}" + text.format("layer(x)")).f
+    assert_reads_as(made, text.format(body))
 
 
 def test_expressions_outside_a_script():

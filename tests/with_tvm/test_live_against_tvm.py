@@ -14,8 +14,8 @@ def unpack(word, k, bits, dtype):
     return value.astype(dtype) - 2 ** (bits - 1)
 
 def gelu(x):
-    wide = x.astype("float32") if x.dtype == "float16" else x
-    return (0.5 * wide * (1 + T.erf(wide / 1.5))).astype(x.dtype)
+    wide = x.astype("float32") if x.ty.dtype == "float16" else x
+    return (0.5 * wide * (1 + T.erf(wide / 1.5))).astype(x.ty.dtype)
 
 def last(A, i):
     return A[T.min(i + 1, A.shape[0] - 1)]

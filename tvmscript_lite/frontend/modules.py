@@ -53,6 +53,7 @@ class ModuleReader:
             self._module.functions[node.name] = reference
             self._announce(reference.span, reference)
         for line, known in self._context.known.items():
+            assert isinstance(known, ir.PrimFunc | ir.RelaxFunction)
             returns = (known.returns or ir.VOID) if isinstance(known, ir.PrimFunc) else None
             span = self._host.outline.name_span(line)
             self._module.functions[known.name] = FunctionRef(known.name, span, returns)
@@ -67,6 +68,7 @@ class ModuleReader:
         for statement in body:
             if statement.start in lines and lines[statement.start] in self._context.known:
                 known = self._context.known[lines[statement.start]]
+                assert isinstance(known, ir.PrimFunc | ir.RelaxFunction)
                 self._add(known.name, known.replace(span=self._evaluator.span(statement)))
             elif not isinstance(statement, tree.FunctionDef):
                 is_invalid = statement.start in relax_starts

@@ -58,6 +58,11 @@ class Operand:
     __lt__, __le__, __gt__, __ge__ = _infix("<"), _infix("<="), _infix(">"), _infix(">=")
     __neg__, __pos__, __invert__ = _prefix("-"), _prefix("+"), _prefix("~")
 
+    @property
+    def ty(self) -> Any:
+        """The type as a script sees it, with its `dtype` and a tensor's `shape`."""
+        return in_script("type_of", self)
+
     def astype(self, dtype: object) -> Any:
         """This value converted to another dtype."""
         return in_script("method", self, "astype", dtype)

@@ -98,6 +98,7 @@ class Expr(RelaxNode, Operand, Indexed):
     """A value of Relax."""
 
     __slots__ = ()
+    struct_info = Operand.ty
 
 
 @node

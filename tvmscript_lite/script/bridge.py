@@ -320,7 +320,7 @@ class Handle(Operand, Indexed):
             raise AttributeError(name)
         if type(self._value) is Member:
             return Handle(member(f"{self._value.path}.{name}"))
-        return _evaluate(name, lambda e, node, value: e.attributes(value, name), self)
+        return attribute(self, name)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         is_applied = len(args) == 1 and isinstance(args[0], FunctionType | type)
@@ -378,8 +378,16 @@ def subscript(value: Any, key: Any) -> Any:
     return _evaluate("[]", act, value, *(key if type(key) is tuple else [key]))
 
 
+def attribute(owner: Any, name: str) -> Any:
+    return _evaluate(name, lambda e, node, x: e.attributes(x, name), owner)
+
+
+def type_of(owner: Any) -> Handle:
+    return Handle(to_script(attribute(owner, "ty")))
+
+
 def method(owner: Any, name: str, *args: Any) -> Any:
-    return call(_evaluate(name, lambda e, node, x: e.attributes(x, name), owner), args, {}, owner)
+    return call(attribute(owner, name), args, {}, owner)
 
 
 def call(callee: Handle, args: Sequence[Any], keywords: Mapping[str, Any], *uses: Any) -> Any:

@@ -136,7 +136,7 @@ class ReadContext:
     unnamed: set[ir.Symbol] = field(default_factory=set)
     given: Mapping[str, ScriptValue | Missing] = field(default_factory=dict)
     defaults: dict[str, ScriptValue] = field(default_factory=dict)
-    known: Mapping[Line, ir.PrimFunc | ir.RelaxFunction] = field(default_factory=dict)
+    known: Mapping[Line, ir.Node] = field(default_factory=dict)
     live: Decorated | None = None
 
     def options(self, node: tree.Definition) -> dict[str, ScriptValue] | None:
