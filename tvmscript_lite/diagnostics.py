@@ -60,6 +60,12 @@ class ScriptError(ValueError):
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
 
+    def __copy__(self) -> "ScriptError":
+        """The same error, without a traceback."""
+        same = type(self).__new__(type(self), *self.args)
+        vars(same).update(vars(self))
+        return same
+
     def at(self, span: Span | None) -> "ScriptError":
         """This error, with `span` wherever it has none yet."""
         if all(diagnostic.span for diagnostic in self.diagnostics):

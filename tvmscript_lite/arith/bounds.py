@@ -9,7 +9,7 @@ from tvmscript_lite import ir
 
 Bounds = tuple[float, float]  # Both included. Each is an exact int, or an infinity.
 UNBOUNDED: Bounds = (-inf, inf)
-INDEX_TYPES = (ir.INT32, ir.INT64)
+INDEX_TYPES = _INT32, _INT64 = ir.INT32, ir.INT64
 _LEAST, _MOST = -(2**128), 2**128
 
 
@@ -20,6 +20,8 @@ def constant_bounds(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
     """
     # The search for a witness spends its time here, so the usual nodes go without a `match`.
     dtype = expr.dtype
+    if (dtype is _INT32 or dtype is _INT64) and type(expr) is ir.IntImm:
+        return expr.value, expr.value
     if not dtype.is_integer:
         return (0, 1) if dtype.kind == "bool" else UNBOUNDED
     if type(expr) is ir.IntImm:
@@ -34,7 +36,7 @@ def constant_bounds(expr: ir.Expr, known: Mapping[Any, Bounds]) -> Bounds:
     if low < _LEAST or high > _MOST:  # Wider bounds are still true, and products stay small.
         low = -inf if low < _LEAST else min(low, _MOST)
         high = inf if high > _MOST else max(high, _LEAST)
-    if dtype in INDEX_TYPES or dtype.element in INDEX_TYPES:
+    if dtype is _INT32 or dtype is _INT64 or dtype.element in INDEX_TYPES:
         return low, high
     least, most = dtype.limits
     return (low, high) if least <= low <= high <= most else (least, most)

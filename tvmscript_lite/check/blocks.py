@@ -89,6 +89,9 @@ def _uncovered(
     part, verb = ("writes", "written") if access.is_write else ("reads", "read")
     declaration = f"the `T.{part}` of block `{block.name}`"
     hint = f"add it, or remove `T.{part}` to have it inferred"
+    is_direct = getattr(block, part) and all(region.buffer is buffer for region in regions)
+    if is_direct and any(_is_point(region, indices) for region in regions[:_MOST_REGIONS]):
+        return None  # The usual case, which needs none of the work below.
     if _is_unread(info, [region.ranges for region in regions]) or guarding_hole(block):
         return None
     if not getattr(block, part):  # The usual way to keep a schedule out of a block.

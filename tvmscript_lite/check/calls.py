@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 
 from tvmscript_lite import ir
@@ -23,6 +23,7 @@ Arguments = Mapping[str, ScriptValue]
 
 _OMITTED = Member("")  # In place of any default.
 _FLAGS = frozenset(["private", "s_tir", "persistent", "no_realize"])
+_TYPED_PARAMETERS = _FLAGS | {"shape", "dtype"}
 _TAKE_CONSTRUCTORS = frozenset(["Ptr", "ptr", "buffer_var"])
 
 
@@ -30,8 +31,10 @@ def refusal(
     version: Dialect, name: str, args: Sequence[ScriptValue], keywords: Arguments
 ) -> Diagnostic | None:
     """Why a version refuses `T.name(...)`, without a span. None also if we cannot tell."""
+    if not keywords and _takes_anything(version, name, len(args)):
+        return None
     meaning = version.meaning(name)
-    listed = "int32" if name.partition("x")[0] in COMMON_NAMES else name
+    listed = _listed_as(name)
     table = signatures(version.minor)
     if listed not in table and f"{name}." in table:
         example = min(each for each in table if each.startswith(f"{name}.") and table[each])
@@ -58,6 +61,21 @@ def refusal(
     return None
 
 
+def _listed_as(name: str) -> str:
+    return "int32" if name.partition("x")[0] in COMMON_NAMES else name
+
+
+@lru_cache(maxsize=4096)
+def _takes_anything(version: Dialect, name: str, count: int) -> bool:
+    """Whether no rule looks at so many arguments by position, as with `T.int64(8)`."""
+    entry = signatures(version.minor).get(_listed_as(name))
+    if entry and version.meaning(name) not in _RULES:
+        with suppress(ScriptError):
+            given = _signature(f"T.{name}", entry).bind([None] * count, {})
+            return all(given[key] is _OMITTED for key in given.keys() & _TYPED_PARAMETERS)
+    return False
+
+
 @cache
 def _signature(name: str, entry: str) -> Signature:
     words = [word for word in entry.strip("()!").split(",") if word]
@@ -72,7 +90,7 @@ def _problem(message: str, hint: str = "", code: str = "type") -> Diagnostic:
 def _wrong_kinds(name: str, given: Arguments) -> Iterator[Diagnostic]:
     """Some parameters take the same kind of value in every function."""
     for key, value in given.items():
-        if value is _OMITTED:
+        if value is _OMITTED or key not in _TYPED_PARAMETERS:
             continue
         if key in _FLAGS and not isinstance(value, int | ir.IntImm):
             yield _problem(f"`{key}` is True or False, not {describe(value)}")

@@ -41,9 +41,12 @@ def _out_of_bounds(info: FunctionInfo, access: Access, tails: Tails) -> Diagnost
     for dimension, lanes in enumerate(end_lanes(buffer, indices)):
         size = buffer.shape[dimension]
         for lane in lanes:
+            low, high = constant_bounds(lane, info.bounds)
+            if low >= 0 and high < constant_bounds(size, info.bounds)[0]:
+                continue
             outside = negated(within(lane, _ZERO, size))
             always = find_witness(info, access.path, outside, size)
-            if not always and constant_bounds(lane, info.bounds)[1] < 0:
+            if not always and high < 0:
                 # The size does not matter, so nor do the guards that mention it.
                 always = find_witness(info, access.path, test("LT", lane, _ZERO))
             if witness := always or tails.witness(access.path, outside, size):
@@ -83,17 +86,19 @@ def _int32_sums(info: FunctionInfo, indices: tuple[ir.Expr, ...]) -> Iterator[ir
     pending: list[tuple[ir.Expr, bool]] = [(index, False) for index in indices]
     seen: set[ir.Var] = set()
     while pending and len(seen) < _MOST_SUMS * 4:
-        match pending.pop():
-            case ir.Var() as var, in_sum if var in info.values and var not in seen:
-                seen.add(var)
-                pending.append((info.values[var], in_sum))
-            case ir.Binary(op, a, b) as node, in_sum:
-                is_sum = op in ("Add", "Sub", "Mul") and node.dtype is ir.INT32
-                if is_sum and not in_sum:
-                    yield node
-                pending += [(a, is_sum), (b, is_sum)]
-            case (ir.Cast(value=inner) | ir.Ramp(base=inner), _):
-                pending.append((inner, False))
+        node, in_sum = pending.pop()
+        if type(node) is ir.Var and node in info.values and node not in seen:
+            seen.add(node)
+            pending.append((info.values[node], in_sum))
+        elif type(node) is ir.Binary:
+            is_sum = node.op in ("Add", "Sub", "Mul") and node.dtype is ir.INT32
+            if is_sum and not in_sum:
+                yield node
+            pending += [(node.a, is_sum), (node.b, is_sum)]
+        elif type(node) is ir.Cast:
+            pending.append((node.value, False))
+        elif type(node) is ir.Ramp:
+            pending.append((node.base, False))
 
 
 def _int32_offset(buffer: ir.Buffer, indices: tuple[ir.Expr, ...]) -> ir.Expr | None:

@@ -84,9 +84,11 @@ class _MistakeFinder(Listener):
         prefix, _, name = (node.callee.text if type(node.callee) is tree.Name else "").partition(
             "."
         )
+        meaning = self._dialect.meaning(name)
+        if not (meaning in SPELLINGS or meaning in _TAKES_ATTRIBUTES or "annotations" in keywords):
+            return
         if not name or evaluator.path_of(tree.Name(node.start, node.start, prefix)) != "T":
             return
-        meaning = self._dialect.meaning(name)
         self._check_spelling(prefix, name, meaning, evaluator.span(node.callee))
         given = [*args, *keywords.values()] if meaning in _TAKES_ATTRIBUTES else []
         dicts = [each for each in (*given, keywords.get("annotations")) if type(each) is dict]

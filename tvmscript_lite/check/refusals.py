@@ -33,6 +33,7 @@ class RefusalFinder(Listener):
     ) -> None:
         self._dialect, self._versions, self._problems = dialect, versions, problems
         self._is_strict = not any(each.has(Trait.LAX_FORMS) for each in versions)
+        self._accepted: set[str] = set()  # The paths that have been looked up, and exist.
         self._slices: set[tree.Node] = set()  # The subscripts that gave a region.
         self._values: dict[tree.Node, ScriptValue] = {}  # Host values and calls, but no names.
         self._pending: list[Diagnostic] = []  # Those of the statement that is being read.
@@ -50,9 +51,11 @@ class RefusalFinder(Listener):
 
     def on_value(self, evaluator: Evaluator, node: tree.Expr, value: ScriptValue) -> None:
         if type(node) is tree.Name:
-            if type(value) is Member and (prefix := _script_prefix(evaluator, node, value.path)):
+            if type(value) is not Member or value.path in self._accepted:
+                return
+            if prefix := _script_prefix(evaluator, node, value.path):
                 self._check_name(prefix, value.path[2:], evaluator.span(node))
-            elif type(value) is Member and value.path in ("I", "R"):
+            elif value.path in ("I", "R"):
                 message = f"`{node.text}` is a module, not a value"
                 self._refuse(message, evaluator.span(node), "check the spelling", "name")
             return
@@ -123,7 +126,7 @@ class RefusalFinder(Listener):
             self._pending = [each for each in self._pending if each.code != "version"]
         if self._is_strict:
             self._check_call(evaluator, node, args, keywords)
-        if slices := [each for each in node.items if each in self._slices]:
+        if self._slices and (slices := [each for each in node.items if each in self._slices]):
             meaning = self._dialect.meaning(evaluator.path_of(node.callee).removeprefix("T."))
             if is_modelled(meaning) and meaning not in TAKE_REGIONS and meaning != "attr":
                 self._slice_as_value(evaluator.span(slices[0]), Trait.SLICE_LOADS)
@@ -134,9 +137,8 @@ class RefusalFinder(Listener):
         callee, path = node.callee, evaluator.path_of(node.callee)
         problems: Sequence[Diagnostic | None] = ()
         if type(callee) is tree.Name and _script_prefix(evaluator, callee, path):
-            first = refusal(self._dialect, path[2:], args, keywords)
-            others = self._versions if first else ()
-            problems = [first, *[refusal(each, path[2:], args, keywords) for each in others]]
+            if first := refusal(self._dialect, path[2:], args, keywords):
+                problems = [first, *[refusal(x, path[2:], args, keywords) for x in self._versions]]
         elif type(callee) is tree.Attribute and callee.name == "astype" and args:
             problems = [*wrong_dtype(args[0])]
         if problems and all(problems) and (problem := problems[0]):
@@ -178,6 +180,7 @@ class RefusalFinder(Listener):
         head, dot, _ = name.partition(".")
         is_in_function = bool(dot) and is_modelled(self._dialect.meaning(head))
         if not is_in_function and any(may_have(each, name) for each in self._versions):
+            self._accepted.add(f"T.{name}")
             return
         try:
             function_for(name, self._dialect)
@@ -209,8 +212,10 @@ def _is_open(item: tree.Expr) -> bool:
 
 def _script_prefix(evaluator: Evaluator, name: tree.Name, path: str) -> str:
     """The `T` of a name, if that is taken from the script module; otherwise empty."""
+    if path[:2] != "T.":
+        return ""
     prefix = name.text.removesuffix(path[1:])
-    return prefix if path.startswith("T.") and prefix in _script_modules(evaluator.source) else ""
+    return prefix if prefix in _script_modules(evaluator.source) else ""
 
 
 @lru_cache(maxsize=4)

@@ -1,6 +1,7 @@
 """Loops over `ceildiv(n, 32)`, whose last iteration needs a guard unless 32 divides `n`."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from tvmscript_lite import ir
@@ -27,7 +28,7 @@ class Tails:
 
     def __init__(self, info: FunctionInfo) -> None:
         self._info = info
-        self._around = PathCache[tuple[_Tail, ...]]((), self._after)
+        self._around = PathCache[tuple[_Tail, ...]]((), partial(_after, info))
         self._reported: set[Path] = set()
 
     def witness(self, path: Path, goal: ir.Expr, sizes: object) -> Witness | None:
@@ -44,15 +45,16 @@ class Tails:
                 return found
         return None
 
-    def _after(self, outer: tuple[_Tail, ...], path: Path) -> tuple[_Tail, ...]:
-        loop = path.step
-        if type(loop) is not ir.For or type(loop.extent) is ir.IntImm:
-            return outer
-        own = [_Tail(loop.var, each) for each in _remainders(self._info.inline(loop.extent))]
-        if type(loop.step) is ir.IntImm and loop.step.value > 1:  # `range(0, n, 32)`
-            rest = ir.Binary("FloorMod", loop.extent, loop.step, loop.extent.dtype)
-            own.append(_Tail(loop.var, test("NE", rest, ops.const(0))))
-        return (*outer, *own)[-_MOST_TAILS:]
+
+def _after(info: FunctionInfo, outer: tuple[_Tail, ...], path: Path) -> tuple[_Tail, ...]:
+    loop = path.step
+    if type(loop) is not ir.For or type(loop.extent) is ir.IntImm:
+        return outer
+    own = [_Tail(loop.var, each) for each in _remainders(info.inline(loop.extent))]
+    if type(loop.step) is ir.IntImm and loop.step.value > 1:  # `range(0, n, 32)`
+        rest = ir.Binary("FloorMod", loop.extent, loop.step, loop.extent.dtype)
+        own.append(_Tail(loop.var, test("NE", rest, ops.const(0))))
+    return (*outer, *own)[-_MOST_TAILS:]
 
 
 def _remainders(extent: ir.Expr) -> Iterator[ir.Expr]:

@@ -207,24 +207,21 @@ class _Search:
         self.met_unknown = False  # A condition or an extent that cannot be computed.
         self._all = _Affected([], self._conditions)
         by_var = {loop.var: loop for loop in problem.loops}
-
-        def place(var: ir.Var) -> None:
-            """Each variable goes after those that it is computed from."""
-            source = by_var.get(var) or info.values.get(var)
-            if var in pending and source is not None:
-                pending.remove(var)
-                parts = (source.min, source.extent) if isinstance(source, ir.For) else source
-                for each in (used := _variables(parts)):
-                    place(each)
-                self._all.sources.append((var, source, set(used)))
-
-        pending = set(problem.variables)
+        pending = {var: by_var.get(var) or info.values.get(var) for var in problem.variables}
         for var in [*by_var, *problem.variables]:
-            place(var)
+            self._place(var, pending)
         self._tested = [set(_variables(each)) for each in self._conditions]
         self._budget = 0
         self._backwards = False
         self._most_values = inf  # Of one loop, that are followed into the next.
+
+    def _place(self, var: ir.Var, pending: dict[ir.Var, ir.For | ir.Expr | None]) -> None:
+        """Each variable goes after those that it is computed from."""
+        if (source := pending.pop(var, None)) is not None:
+            parts = (source.min, source.extent) if isinstance(source, ir.For) else source
+            for each in (used := _variables(parts)):
+                self._place(each, pending)
+            self._all.sources.append((var, source, set(used)))
 
     def run(self, sizes: Values, is_pair: bool = False) -> Values | None:
         """The first witness in the order of execution. If that takes too long, the last one.

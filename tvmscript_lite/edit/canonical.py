@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from tvmscript_lite import ir
@@ -121,7 +121,7 @@ def _helper_edits(
     file: ScriptFile,
     definition: ScriptDefinition,
     printed: ScriptDefinition,
-    helpers: dict[str, str],
+    helpers: Mapping[str, str],
 ) -> Iterator[Edit]:
     """Edits that restore the file's own names for imported helpers, from the printer's."""
     own: dict[str, str] = {}  # For each path.

@@ -5,8 +5,7 @@ A factory is a function that defines a script, which takes sizes and dtypes from
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from functools import cache
+from contextlib import closing, suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -56,7 +55,7 @@ class Factory:
         self._owners = [owner for owner, _ in owners(definition.line)][::-1]
         headers = {each: self._flow.syntax(each, each) for each in self._owners[1:]}
         self._functions = {k: v for k, v in headers.items() if type(v) is tree.FunctionDef}
-        self._sources = cache(self._sources_of)
+        self._known_sources: dict[Line, list[str]] = {}
 
     def _bindings(self, name: str) -> list[Line]:
         return [line for owner in self._owners for line in self._flow.of(owner, name)]
@@ -64,6 +63,11 @@ class Factory:
     def sources(self, name: str) -> list[str]:
         """The names in the statements that bind a name, and in the tests around those."""
         return [source for line in self._bindings(head(name)) for source in self._sources(line)]
+
+    def _sources(self, line: Line) -> list[str]:
+        if line not in self._known_sources:
+            self._known_sources[line] = self._sources_of(line)
+        return self._known_sources[line]
 
     def _sources_of(self, line: Line) -> list[str]:
         if not (code := self._code(line)):
@@ -203,10 +207,10 @@ class Factory:
 def evaluate(file: ScriptFile, node: tree.Expr) -> ScriptValue | Missing:
     """The value that an expression has in the host code at its place, if that is known."""
     scope = Scope(file.host.at(line_at(file.outline.root.body, node.start)))
-    try:
-        return new_evaluator(file.source, scope, ReadContext(file.dialects[0])).value(node)
-    except ScriptError:
-        return MISSING
+    evaluator = new_evaluator(file.source, scope, ReadContext(file.dialects[0]))
+    with closing(evaluator), suppress(ScriptError):
+        return evaluator.value(node)
+    return MISSING
 
 
 def certain_value(file: ScriptFile, node: tree.Expr) -> ScriptValue | Missing:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import ScriptError, error
@@ -78,7 +78,8 @@ class ModuleReader:
                 self._add(statement.name, read if is_checked else read.replace(checked=False))
         if others := {each: lines[each.start] for each in nodes if each not in readers}:
             self._read_relax(others, is_checked)
-        return self._finish()
+        with closing(self._evaluator):
+            return self._finish()
 
     def _read_relax(self, lines: dict[tree.FunctionDef, Line], is_checked: bool) -> None:
         """One that cannot be read stays as text, so that the kernels beside it can be used."""

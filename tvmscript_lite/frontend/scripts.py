@@ -129,6 +129,19 @@ class ScriptDefinition:
         return node
 
 
+class _HostEvaluators:
+    """Makes the evaluators for the host's statements. In a file with Relax, they may name types."""
+
+    has_relax = False
+
+    def __call__(self, source: Source, scope: Scope, context: ReadContext) -> Evaluator:
+        if not self.has_relax:
+            return new_evaluator(source, scope, context)
+        from tvmscript_lite.frontend.relax import language
+
+        return language.new_evaluator(source, scope, context)
+
+
 class ScriptFile:
     """A file's scripts: the outermost `definitions`, and `foreign` notes on those of other DSLs.
 
@@ -148,26 +161,17 @@ class ScriptFile:
         self._options = version, values, preferred
         self.is_stated = bool(version)
         self.outline = Outline(source)
-        self.host = Host(self.outline, self._new_evaluator, values)
+        self.host = Host(self.outline, evaluators := _HostEvaluators(), values)
         self.definitions: list[ScriptDefinition] = []
         self.foreign: list[Diagnostic] = []
-        self._has_relax = False
         for line in self.outline.decorated:
             is_nested = self.definitions and line.start < self.definitions[-1].span.end
             if not is_nested and (definition := self._classify(line)):
                 self.definitions.append(definition)
-        self._has_relax = any(each.has_relax for each in self.definitions)
+        evaluators.has_relax = any(each.has_relax for each in self.definitions)
         self.dialects = (
             (dialect(version),) if version else detect(source.text, self.script_code(), preferred)
         )
-
-    def _new_evaluator(self, source: Source, scope: Scope, context: ReadContext) -> Evaluator:
-        """An evaluator for the host's statements. In a file with Relax, they may name types."""
-        if not self._has_relax:
-            return new_evaluator(source, scope, context)
-        from tvmscript_lite.frontend.relax import language
-
-        return language.new_evaluator(source, scope, context)
 
     def edited(self, edits: Iterable[Edit], version: str | None = None) -> "ScriptFile":
         """This file after some edits, read in the same way or as another version."""

@@ -6,7 +6,7 @@ A made-up value may be one that no caller passes, so only what holds under its `
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -223,37 +223,37 @@ class Trials:
 
     def _find_inputs(self) -> dict[str, Sequence[ScriptValue]]:
         """A name is computed from its sources where that works, so that it keeps its ties."""
-        factory, wanted = self._factory, self._free_names
         values: Values = {}
         choices: dict[str, Sequence[ScriptValue]] = {}
-        unknown, seen = set[str](), set[str]()
-
-        def settle(name: str) -> None:
-            if name in seen or self._is_given(name):
-                return
-            seen.add(name)
-            for source in factory.sources(name):
-                settle(source)
-            if factory.is_argument(name) or self._is_unknown(name, values):
-                unknown.add(name)
-                if found := self._choices(name):
-                    choices[name], values[name] = found, self._stated[0].get(name, found[0])
-
-        def needed(names: Iterable[str]) -> Iterator[str]:
-            for name in names:
-                if name in seen:
-                    seen.remove(name)
-                    if name in unknown:
-                        yield name
-                    else:
-                        self._code += factory.helpers(name)
-                        yield from needed(factory.sources(name))
-
-        for name in wanted:
-            settle(name)
-        inputs = [name for name in needed(wanted) if name in choices]
+        seen: set[str] = set()
+        for name in self._sources_first(self._free_names, seen):
+            if self._factory.is_argument(name) or self._is_unknown(name, values):
+                choices[name] = found = self._choices(name)
+                if found:
+                    values[name] = self._stated[0].get(name, found[0])
+        inputs = [name for name in self._needed(self._free_names, seen, choices) if choices[name]]
         # An object is known by its attributes.
         return {n: choices[n] for n in inputs if not any(m.startswith(f"{n}.") for m in inputs)}
+
+    def _sources_first(self, names: Iterable[str], seen: set[str]) -> Iterator[str]:
+        for name in names:
+            if name not in seen and not self._is_given(name):
+                seen.add(name)
+                yield from self._sources_first(self._factory.sources(name), seen)
+                yield name
+
+    def _needed(
+        self, names: Iterable[str], pending: set[str], unknown: Container[str]
+    ) -> Iterator[str]:
+        """The unknown names from which some names are computed."""
+        for name in names:
+            if name in pending:
+                pending.remove(name)
+                if name in unknown:
+                    yield name
+                else:
+                    self._code += self._factory.helpers(name)
+                    yield from self._needed(self._factory.sources(name), pending, unknown)
 
     def _is_given(self, name: str) -> bool:
         return head(name) in self._file.host.values

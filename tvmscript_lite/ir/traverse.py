@@ -6,7 +6,7 @@ from operator import is_
 from typing import Any, TypeVar, cast
 
 from tvmscript_lite.ir import ops
-from tvmscript_lite.ir.expr import Buffer, Symbol
+from tvmscript_lite.ir.expr import Binary, Buffer, IntImm, Symbol
 from tvmscript_lite.ir.node import Node
 from tvmscript_lite.ir.stmt import Seq, Stmt, Store, sequence
 
@@ -38,15 +38,18 @@ def walk(root: object) -> Iterator[Node]:
     stack = [root]
     while stack:
         item = stack.pop()
-        if isinstance(item, Node):
+        if type(item) is tuple:  # First, since an `isinstance` that fails is slow.
+            stack += item[::-1]
+        elif type(item) is IntImm:
+            yield item
+        elif item is not None and isinstance(item, Node):
             if isinstance(item, Symbol):
                 if item in seen:
                     continue
                 seen.add(item)
             yield item
-            stack += item.marks.get_children(item)[::-1]
-        elif type(item) is tuple:
-            stack += item[::-1]
+            if (marks := item.marks).children:
+                stack += marks.get_children(item)[::-1]
 
 
 def find(root: object, kind: type[_N]) -> Iterator[_N]:
@@ -74,9 +77,13 @@ def walk_operations(root: object) -> Iterator[Node]:
     """What is evaluated, parents first: each use of a variable, and no buffer or its shape."""
     stack = nodes_in(root)[::-1]
     while stack:
-        if type(node := stack.pop()) is not Buffer:
+        if type(node := stack.pop()) is Binary:
             yield node
-            stack += children(node)[::-1]
+            stack += node.b, node.a
+        elif type(node) is not Buffer:
+            yield node
+            if node.marks.children:
+                stack += children(node)[::-1]
 
 
 def distinct_nodes(root: Node) -> list[Node]:

@@ -37,6 +37,7 @@ class Guard(NamedTuple):
 # A launch is a thread-bound `For`. Any statement but these is one whose effect on control flow is
 # unknown, such as a `Hole` or an `OpaqueScope`.
 Step = Guard | ir.Stmt
+_LOOPS = (ir.For, ir.While)
 _MODELLED = (Guard, ir.For, ir.While, ir.Block, ir.Attr)
 
 
@@ -49,7 +50,7 @@ class Path:
     """
 
     __slots__ = (
-        "block", "depth", "in_init", "is_certain", "loop", "may_stop", "node", "outer", "step",
+        "_block", "_loop", "depth", "in_init", "is_certain", "may_stop", "node", "outer", "step",
     )  # fmt: skip
 
     def __init__(
@@ -62,9 +63,18 @@ class Path:
         self.in_init: bool = outer is not None and (
             outer.in_init or (type(step) is Guard and step.kind == "init")
         )
-        self.block: Path | None = self if kind is ir.Block else outer and outer.block
-        self.loop: Path | None = self if kind in (ir.For, ir.While) else outer and outer.loop
+        # Never itself, since only the garbage collector frees a cycle.
+        self._block: Path | None = outer and outer.block
+        self._loop: Path | None = outer and outer.loop
         self.may_stop = False
+
+    @property
+    def block(self) -> "Path | None":
+        return self if type(self.step) is ir.Block else self._block
+
+    @property
+    def loop(self) -> "Path | None":
+        return self if type(self.step) in _LOOPS else self._loop
 
     def guarded(self, test: ir.Expr, kind: GuardKind, holds: bool = True) -> "Path":
         return Path(self, Guard(test, holds, kind))

@@ -11,6 +11,8 @@ from tvmscript_lite.source import Span
 
 # What these define lasts to the end of the node around them.
 _WITHOUT_BODY = (ir.Bind, ir.Allocate, ir.Declare, ir.OpaqueBind, ir.Axis, ir.Match)
+# The commonest of the nodes that define nothing and have no rule of their own.
+_PLAIN = frozenset([ir.Load, ir.Store, ir.Range, ir.Cast])
 
 
 def scope_errors(function: ir.PrimFunc, outer: Sequence[ir.Symbol] = ()) -> list[Diagnostic]:
@@ -36,12 +38,17 @@ class _ScopeChecker:
         return ir.defined_in(self._function)
 
     def visit(self, node: object, span: Span | None) -> None:
-        if isinstance(node, ir.Symbol):
-            self._use(node, span)
-        elif type(node) is tuple:
+        if type(node) is tuple:
             for item in node:
-                self.visit(item, span)
-        elif isinstance(node, ir.Node) and node.marks.children:
+                if type(item) is not ir.IntImm:
+                    self.visit(item, span)
+        elif type(node) is ir.IntImm or not isinstance(node, ir.Node):
+            pass
+        elif type(node) in _PLAIN:
+            self.visit(node.marks.get_children(node), node.span or span)
+        elif isinstance(node, ir.Symbol):
+            self._use(node, span)
+        elif node.marks.children:
             count = len(self._visible)
             self._visit_fields(node, node.span or span)
             while len(self._visible) > count and not isinstance(node, _WITHOUT_BODY):

@@ -109,7 +109,7 @@ class Lexer:
         self._scan(start, end)
 
     def _scan(self, end: int, stop: int) -> None:
-        terminal_of, append = self._terminals.get, self.tokens.append
+        terminal_of, append, new = self._terminals.get, self.tokens.append, object.__new__
         for space, text in self._pieces(end, stop):
             start = end + len(space)
             end = start + len(text)
@@ -119,10 +119,12 @@ class Lexer:
                 self._begin_line(start)
             terminal = terminal_of(text)
             if terminal is not None:
+                token = new(Token)  # Without a call of `__init__`, which would double the cost.
+                token.start, token.end, token.text, token.type = start, end, text, terminal
                 if text in _NEEDS_CONTEXT:
-                    self._contextual(Token(start, end, text, terminal))
+                    self._contextual(token)
                 else:
-                    append(Token(start, end, text, terminal))
+                    append(token)
             elif text.isdigit() and text.isascii():
                 append(Number(start, end, text))
             elif text.replace(".", "_").isidentifier() and text[0] != ".":

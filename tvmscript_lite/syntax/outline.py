@@ -51,7 +51,7 @@ class Line:
 
     def defines(self) -> tuple[str, str] | None:
         """`def` or `class`, and the name, if this line opens a definition."""
-        match = _DEFINITION.match(self.code)
+        match = self.code.startswith(("def", "class", "async")) and _DEFINITION.match(self.code)
         return (match[1], match[2]) if match else None
 
     def walk(self) -> Iterator["Line"]:

@@ -13,6 +13,8 @@ _NAME = re.compile(rf"(?:def\b|class\b)?[\s*\\]*({NAME})")
 
 def name_span(source: Source, node: Named) -> Span:
     """The span of the name alone, in a parameter or a definition."""
+    if type(node) is tree.Name and node.text.isidentifier() and node.start < node.end:
+        return Span(source, node.start, node.end)
     start = node.keyword if isinstance(node, tree.Definition) else node.start
     match = _NAME.match(source.text, start)
     return Span(source, *match.span(1)) if match else Span(source, node.start, node.end)

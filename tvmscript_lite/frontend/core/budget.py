@@ -55,6 +55,8 @@ class Budget:
         """
         if type(value) in _WEIGHTLESS:
             return value
+        if isinstance(value, ir.Node) and self._count_nodes(value) <= _FREE_NODES:
+            return value
         size = self._size(value)
         if size.depth > limits.BRACKET_DEPTH:
             raise too_large(f"this value is nested more than {limits.BRACKET_DEPTH} deep")
@@ -84,6 +86,8 @@ class Budget:
         return self._sizes[id(value)][1]
 
     def _count_nodes(self, root: ir.Node) -> int:
+        if not root.marks.children or isinstance(root, ir.Symbol):
+            return 1
         counts, pending = self._node_counts, [root]
         while pending:
             node = pending.pop()

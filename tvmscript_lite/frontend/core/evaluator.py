@@ -77,14 +77,18 @@ class Evaluator:
         self.is_python = False  # As in `Closure`.
         self.call_site: Span | None = None  # The span of all that another file's code makes.
 
+    def close(self) -> None:
+        """End its use. Its language and its readers refer back to it, and these cycles would keep
+        all that was read alive until the garbage collector has searched it."""
+        del self.language, self.listeners, self.expand_macro, self.recovery, self.remedy
+
     def value(self, node: tree.Expr) -> ScriptValue:
         try:
             value = _HANDLERS[type(node)](self, node)
         except ScriptError as failure:
-            located = self.error_at(node, failure)
             if self.recovery is None or type(node) is not tree.Name:
-                raise located from None
-            value = self.recovery.unresolved(node, located)
+                raise self.error_at(node, failure) from None
+            value = self.recovery.unresolved(node, self.error_at(node, failure))
         if self.listeners:
             for listener in self.listeners:
                 listener.on_value(self, node, value)

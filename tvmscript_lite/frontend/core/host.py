@@ -7,9 +7,9 @@ evaluated, and nothing can have changed its value since (`changes`).
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from copy import copy
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from tvmscript_lite import ir
@@ -87,7 +87,8 @@ class Host:
         self.may_reflect = any(word in outline.code for word in _REFLECTION)
         self._new_evaluator = new_evaluator
         self._parsed = cache(parse_statements)  # The copies that `with_values` makes share it.
-        self._patched = cache(self._patches)
+        self._patched = cache(partial(_patches, self.flow))
+        self._unfollowed: dict[tuple[Line, str], _HostValue] = {}
         self._changed_modules: dict[str, Line | None] = {}
         self._evaluated: dict[tuple[Line, str, bool], _HostValue | ScriptError] = {}
         self._modules: dict[tuple[str, str], Host | None] = {}
@@ -137,12 +138,12 @@ class Host:
             try:
                 self._evaluated[key] = read()
             except ScriptError as failure:
-                self._evaluated[key] = failure
+                self._evaluated[key] = copy(failure)  # Its traceback would keep all frames alive.
             except BaseException:  # After a `RecursionError`, the next attempt starts afresh.
                 del self._evaluated[key]
                 raise
         if isinstance(result := self._evaluated[key], ScriptError):
-            raise result.with_traceback(None)  # Or each raise would add to it.
+            raise copy(result)
         return result
 
     # ---- Evaluating one statement
@@ -154,15 +155,15 @@ class Host:
         return evaluator
 
     def _condition(self, clause: Line) -> _HostValue:
-        evaluator = self._evaluator(self.at(clause))
-        return _HostValue(evaluator.convert(self.flow.test(clause), evaluator.as_truth))
+        with closing(self._evaluator(self.at(clause))) as evaluator:
+            return _HostValue(evaluator.convert(self.flow.test(clause), evaluator.as_truth))
 
     def _default(self, function: Line, name: str) -> _HostValue:
         parameter, default = self.flow.parameters(function).get(name, (None, None))
         if parameter is None or default is None:
             raise unknown(name, f"it is a parameter of `{(function.defines() or ('', ''))[1]}`")
-        evaluator = self._evaluator(names := self.at(function))
-        value = evaluator.convert(self.flow.expression(function, default), as_lasting)
+        with closing(self._evaluator(names := self.at(function))) as evaluator:
+            value = evaluator.convert(self.flow.expression(function, default), as_lasting)
         evaluator.scope.outer = self.at(function, deferred=True)
         self.defaults[name] = value
         start, _ = self.flow.statement(function).extent(parameter)
@@ -172,7 +173,7 @@ class Host:
     def _read(self, line: Line, name: str) -> _HostValue:
         if name in imported(line.code):
             return self._import(line, name)
-        source, number = self.outline.source, self.flow.number(line)
+        number = self.flow.number(line)
         is_function = line.defines() == ("def", name)
         if keyword(line) and not is_function and (line.body or ":" in line.code[1:]):
             raise unknown(name, f"it is set by the statement on line {number}")
@@ -180,7 +181,20 @@ class Host:
             raise unknown(name, f"the import on line {number} may set it")
         if hidden := self.flow.hidden_from_comprehensions(line):
             raise error(f"a comprehension does not see the `{hidden}` of its class")
-        evaluator = self._evaluator(names := self.at(line))
+        with closing(self._evaluator(names := self.at(line))) as evaluator:
+            values, spans = self._execute(line, is_function, evaluator, names)
+        if name not in values:
+            raise unknown(name, f"it is set or changed by the statement on line {number}")
+        # The functions that were made here look their names up when they are called.
+        evaluator.scope.outer = self.at(line, deferred=True)
+        holders = _holders(owner_of(line), line, values, name, names)
+        return _HostValue(values[name], spans[name], holders)
+
+    def _execute(
+        self, line: Line, is_function: bool, evaluator: Evaluator, names: "HostNames"
+    ) -> tuple[dict[str, ScriptValue], dict[str, Span]]:
+        """The values that a statement binds, and where."""
+        source = self.outline.source
         values: dict[str, ScriptValue] = {}
         spans: dict[str, Span] = {}
 
@@ -191,7 +205,8 @@ class Host:
         span = self.outline.span(line) if is_function else Span(source, line.start, line.end)
         match self._parsed(span, (*_raises(line),)).statements:
             case [tree.FunctionDef() as node]:
-                values[name], spans[name] = evaluator.function(node), name_span(source, node)
+                values[node.name] = evaluator.function(node)
+                spans[node.name] = name_span(source, node)
             case [tree.Assign(targets=targets, value=expression)]:
                 value = evaluator.value(expression)
                 for target in targets:
@@ -202,20 +217,17 @@ class Host:
                 names.exempt = frozenset([line])
                 value = evaluator.value(tree.Infix(start, end, operand, op, target))
                 evaluator.unpack(target, value, bind)
-        if name not in values:
-            raise unknown(name, f"it is set or changed by the statement on line {number}")
-        # The functions that were made here look their names up when they are called.
-        evaluator.scope.outer = self.at(line, deferred=True)
-        holders = _holders(owner_of(line), line, values, name, names)
-        return _HostValue(values[name], spans[name], holders)
+        return values, spans
 
     # ---- Imports
 
     def unfollowed(self, line: Line, name: str) -> _HostValue:
         """An imported name, by its path."""
-        *_, match = re.finditer(rf"{word(name)}|\A", line.code)
-        span = Span(self.outline.source, line.start + match.start(), line.start + match.end())
-        return _HostValue(self.member(name, imported(line.code)[name]), span)
+        if (key := (line, name)) not in self._unfollowed:
+            *_, match = re.finditer(rf"{word(name)}|\A", line.code)
+            span = Span(self.outline.source, line.start + match.start(), line.start + match.end())
+            self._unfollowed[key] = _HostValue(self.member(name, imported(line.code)[name]), span)
+        return self._unfollowed[key]
 
     def member(self, name: str, path: str) -> ScriptValue:
         """What a name for a path of another module stands for, less what this file sets there."""
@@ -241,17 +253,6 @@ class Host:
             self._changed_modules[module] = next(filter(None, lines), None)
         if line := self._changed_modules[module]:
             raise unknown(name, f"line {self.flow.number(line)} may change `{module}`")
-
-    def _patches(self, name: str) -> dict[str, Line]:
-        """The attributes of a name that the file sets, as in `T.relu = relu`."""
-        # The name comes first, which makes the search fast. `x: T.int32 = 0` sets nothing.
-        pattern = rf"{name}(?:(?<!: {name})\.\w++ *=[^=]|(?<=attr\({name}),)"
-        return {
-            path.split(".")[1]: statement.line
-            for statement in self.flow.mentions(self.outline.root, pattern)
-            for path in stored_into(statement)
-            if path.startswith(f"{name}.")
-        }
 
     def _import(self, line: Line, name: str) -> _HostValue:
         """An imported name, with its value if the import is relative and its file gives one."""
@@ -418,6 +419,18 @@ class HostNames:
             path = CONVENTIONAL.get(first, f"builtins.{first}")
         value = member(path + dot + rest) if path else None
         return value.path if type(value) is Member else path and path + dot + rest
+
+
+def _patches(flow: Bindings, name: str) -> dict[str, Line]:
+    """The attributes of a name that the file sets, as in `T.relu = relu`."""
+    # The name comes first, which makes the search fast. `x: T.int32 = 0` sets nothing.
+    pattern = rf"{name}(?:(?<!: {name})\.\w++ *=[^=]|(?<=attr\({name}),)"
+    return {
+        path.split(".")[1]: statement.line
+        for statement in flow.mentions(flow.outline.root, pattern)
+        for path in stored_into(statement)
+        if path.startswith(f"{name}.")
+    }
 
 
 def _raises(function: Line) -> Iterator[tuple[int, int]]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 from tvmscript_lite import reads
@@ -65,7 +66,8 @@ _IMPORT = re.compile(r"(?:^|; *|(?<=^try:) *)(?:from\s+([\w.]+)\s+)?import\b([^;
 _ALIAS = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
 
 
-def imported(code: str) -> dict[str, str]:
+@lru_cache(maxsize=1024)
+def imported(code: str) -> Mapping[str, str]:
     """The path that each name of an import statement stands for; empty for another statement."""
     names = {}
     for module, items in _IMPORT.findall(code) if "import" in code else ():

@@ -66,6 +66,9 @@ class RelaxReader:
                 raise failure.at(header) from None
             recovery.give_up(failure.at(header))
             return ir.RelaxFunction(node.name, (), ir.NO_ATTRS, rx.Body((), rx.Hole()))
+        finally:
+            self._language.close()
+            del self._statements
 
     def declared_type(self, node: tree.FunctionDef) -> rx.CallableType:
         """The type that the signature alone gives, which is all that earlier functions see."""

@@ -75,6 +75,11 @@ class Relax(TensorIR):
 
     # ---- Conversions
 
+    def close(self) -> None:
+        """As `Evaluator.close`."""
+        self.evaluator.close()
+        del self.resolve, self.statements
+
     def as_value(self, value: ScriptValue) -> rx.Expr:
         match value:
             case rx.Expr():

@@ -35,8 +35,7 @@ class RelaxMembers:
         global_infos: ir.Attrs,
     ) -> None:
         self._source, self._context, self._nodes, self._scope_of = source, context, nodes, scope_of
-        self._functions = functions
-        self._module = Surroundings(functions, self._signature_of, global_infos)
+        self._functions, self._global_infos = functions, global_infos
         self._types: dict[str, rx.Type | None] = {}
 
     def read(self, node: tree.FunctionDef) -> ir.RelaxFunction:
@@ -46,7 +45,8 @@ class RelaxMembers:
         return function
 
     def _reader(self, node: tree.FunctionDef, context: ReadContext) -> RelaxReader:
-        return RelaxReader(self._source, self._scope_of(node), context, self._module)
+        module = Surroundings(self._functions, self._signature_of, self._global_infos)
+        return RelaxReader(self._source, self._scope_of(node), context, module)
 
     def _signature_of(self, name: str) -> rx.Type | None:
         """As in TVM, a function that has not been read yet has the type that it declares."""

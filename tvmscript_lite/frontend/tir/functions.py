@@ -44,6 +44,8 @@ class FunctionReader:
                 raise failure.at(header) from None
             recovery.give_up(failure.at(header))
             return ir.PrimFunc(node.name, (), ir.NO_ATTRS, ir.Hole())
+        finally:
+            evaluator.close()
 
     def return_type(self, node: tree.FunctionDef) -> ir.DType | None:
         if node.returns is None or self.evaluator.value(node.returns) is None:
