@@ -47,9 +47,13 @@ def test_a_view_that_a_block_s_regions_use_is_printed_once():
     assert tvms.structural_equal(function, tvms.parse(function.script()))
 
 
-def test_a_pointer_keeps_the_cast_that_it_needs():
+def test_a_pointer_keeps_its_type():
     let = "p: T.handle('int32') = A.access_ptr('r')"
-    assert "T.reinterpret(" in tvms.migrate_source(script(MATCH + let), to="0.27", dialect="0.19")
+    new = tvms.migrate_source(script(MATCH + let), to="0.27", dialect="0.19")
+    assert "= A.access_ptr('r', ptr_type=A.dtype)" in new
+    assert "ptr_type" not in tvms.migrate_source(new, to="0.19")
+    other = script(MATCH + let.replace("int32", "int8"))
+    assert "T.reinterpret(" in tvms.migrate_source(other, to="0.27", dialect="0.19")
 
 
 def test_a_let_expression_of_a_pointer_is_refused():

@@ -324,7 +324,7 @@ def _annotated_value(editor: TirEditor, stmt: tree.AnnAssign, value: tree.Expr, 
         return text
     bind = editor.ir_of(stmt, ir.Bind) if editor.is_exact else None
     is_cast = bind and type(bind.value) is ir.Call and bind.value.op == "reinterpret"
-    is_void = ".access_ptr(" in text  # TVM gives this method's result no element type.
+    is_void = ".access_ptr(" in text and "ptr_type=" not in text
     if bind and not (is_cast or is_void or intrinsics.states_type(bind.value)):
         return text  # It has that type already, and TVM would keep a needless cast.
     if type(stmt.annotation) is not tree.Name:

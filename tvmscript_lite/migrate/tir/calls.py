@@ -128,6 +128,18 @@ def _variable_type(editor: TirEditor, call: tree.Call) -> tree.Call | None:
     return edit_call(call, {stated: stated.value}) if stated and is_second else None
 
 
+def _pointer_type(editor: TirEditor, call: tree.Call) -> tree.Call | None:
+    """`A.access_ptr` gave a pointer to the elements. Newer versions give `void*` unless told."""
+    stated = argument(call, 1, "ptr_type")
+    own = f"{flat(call.callee).removesuffix('.access_ptr')}.dtype"
+    if editor.loses(Trait.POINTER_TYPE_OBJECTS):
+        item = keyword(call, "ptr_type")
+        return edit_call(call, {item: None}) if item and flat(item.value) == own else None
+    if stated or keyword(call, "content_lanes"):
+        return None
+    return edit_call(call, last=[f"ptr_type={own}"])
+
+
 def _unused_value(editor: TirEditor, call: tree.Call) -> None:
     """The null pointer of an attribute whose value is unused becomes 0."""
     key, value = string_value(argument(call, 1, "attr_key")), argument(call, 2, "value")
@@ -156,6 +168,7 @@ RULES: list[Rule[TirEditor]] = [
         _has_stale_dtype
     ),
     call_rule("variable-type", _variable_type, ["Var"], crosses(Trait.POINTER_TYPE_OBJECTS)),
+    call_rule("pointer-type", _pointer_type, [".access_ptr"], crosses(Trait.POINTER_TYPE_OBJECTS)),
     call_rule("unused-value", _unused_value, ["attr"], gains(Trait.NUMERIC_ATTRIBUTES)),
     call_rule("float-constant", _float_constant, COMMON_NAMES),
     call_rule("let-expression", _let_expression, ["Let", "let_call"]),
