@@ -20,8 +20,11 @@ _CLOSED = re.compile(
     r"|topi\.(hexagon|adreno|arm_cpu|x86|cuda|mali|bifrost|intel_graphics|rocm|hls)"
     r"|script\.parser_v1|script\.parser\.core\.doc_core|3rdparty|web|backend\.\w+\.\w+|\w+\.\w+\.3rdparty)\."
 )
-# Attribute keys and operators are in lower case. Of the other strings, pass options are wanted.
-_KEY = r'"(tirx?|s_tir)\.[a-z_0-9]+"|CONFIG_OPTION\("(tirx?|s_tir)\.[A-Za-z_0-9]+"'
+# Operators and most attribute keys are in lower case. Of the other strings, those of passes count.
+_KEY = (
+    r'"(tirx?|s_tir)\.[a-z_0-9]+"'
+    r'|(CONFIG_OPTION\(|GetAttr<[A-Za-z_0-9]+>\(|, [0-9], )"(tirx?|s_tir)\.[A-Za-z_0-9]+"'
+)
 _ALIAS = re.compile(r"tvm(\.(relax|script))?\.[a-z]\w*")
 _FIELD = r'(def_r[ow]|Visit)\("[a-z_0-9]+"'
 

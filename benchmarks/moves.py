@@ -14,7 +14,7 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,7 @@ WORDS = [
 ]
 # Renamed members and keywords, whose words are too common to be tried everywhere.
 MEMBERS = [
+    (20, "build", "pipeline=", "relax_pipeline="),
     (22, "Module", "get_source", "inspect_source"),
     (22, "Module", "imported_modules", "imports"),
     (22, "Module", "save", "write_to_file"),
@@ -64,6 +65,7 @@ MEMBERS = [
     (22, "device", "dev_id=", "index="),
     (26, "Var", "dtype=", "ty="),
     (26, "SizeVar", "dtype=", "ty="),
+    (26, "Call", "dtype=", "ret_ty="),
 ]
 # Renames of one name, and names that only seem to have a successor.
 PATHS: list[tuple[Any, ...]] = [
@@ -94,6 +96,12 @@ MERGED: list[tuple[Any, ...]] = [
     (26, "tvm.ir.PrimExpr", "tvm.ir.Expr"),
     (26, "tvm.ir.RelaxExpr", "tvm.ir.Expr"),
     (26, "tvm.relax.PrimValue", "tvm.relax.prim_value"),
+    *[
+        (26, f"tvm.tirx.generic.{name}", f"tvm.topi.{name}")
+        for name in ("add", "subtract", "multiply", "divide", "cast")
+    ],
+    (26, "tvm.tirx.generic.floordiv", "tvm.tirx.floordiv"),
+    (27, "tvm.relax.Constant", "tvm.relax.const"),
 ]
 # Names under `tvm.relax` that two releases have, with different meanings.
 REUSED = {
@@ -170,7 +178,9 @@ class Step:
         a, b = self.old.definitions.get(origin), self.new.definitions.get(other)
         if other in self._old_paths or type(a) is not type(b) or a is None or b is None:
             return False
-        return _likeness(_words_of(a), _words_of(b)) > 0.5
+        is_compound = re.search("[a-z][_A-Z]", _last(origin)) and _last(origin) == _last(other)
+        is_same_call = is_compound and isinstance(a, Function) and _names(a) == _names(b)
+        return is_same_call or _likeness(_words_of(a), _words_of(b)) > 0.5
 
     def _module_successor(self, module: str) -> str | None:
         """The new module that has most of a module's own names."""
@@ -272,7 +282,7 @@ class Step:
         return rows
 
     def _parameters(self, origin: str, successor: str) -> Iterator[tuple[str, str]]:
-        """Keywords that are renamed or gone, and the first position that means something else."""
+        """Keywords that are renamed or gone, and the keywords of the positions that have moved."""
         old, new = self.old.signature(origin), self.new.signature(successor)
         if not old or not new or new.kwarg:
             return
@@ -285,11 +295,15 @@ class Step:
             renamed[name] = next((each for each in names if each in known), None)
             if renamed[name] != name:
                 yield f"{name}=", f".{renamed[name]}=" if renamed[name] else ""
-        for index, (name, other) in enumerate(zip(before, after, strict=False)):
-            is_shifted = renamed[name] in after or other in renamed.values()
-            if renamed[name] != other and is_shifted and name != "span":
-                yield f"{index}=", "!"
-                break
+        # A function that stands in for a class shares only the first parameter with it.
+        is_stand_in = self.old.members(origin) and not self.new.members(successor)
+        is_shifted = False
+        for index, (name, other) in enumerate(zip_longest(before, after)):
+            if name and name != "span" and renamed[name] != other:
+                is_taken = other in renamed.values() if other else not new.vararg
+                is_shifted |= bool(is_taken or renamed[name] in after or (is_stand_in and index))
+            if name and is_shifted:
+                yield f"{index}=", f"!.{renamed[name]}=" if renamed[name] else "!"
 
     def _vanished(self, rows: dict[str, str]) -> Iterator[tuple[str, str]]:
         """Renamed members and keywords whose old name nothing has any longer, whoever owns them."""
@@ -328,6 +342,10 @@ def _likeness(a: set[str], b: set[str]) -> float:
 
 def _words_of(node: ast.AST) -> set[str]:
     return set(re.findall(r"\w+", ast.unparse(node)))
+
+
+def _names(function: Any) -> list[str]:
+    return [each.arg for each in function.args.args]
 
 
 @cache

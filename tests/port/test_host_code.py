@@ -112,6 +112,45 @@ FORWARDS = """
  Schedule(Var)
 
  import tvm
+ ROOT = tvm.te.schedule  # tvms: ignore
+-ROOT, tvm.tir.Var
++ROOT, tvm.tirx.Var
+
+-from tvm import relax, tir
++from tvm import relax, ir, tirx
+-relax.DynTensorType(2, "int8"), tir.Call("int32", op, [tir.Var])
++relax.TensorType(ndim=2, dtype="int8"), ir.Call(ret_ty="int32", op=op, args=[tirx.Var])
+
+-from tvm import relax, tir
++from tvm import relax, topi
+-relax.Constant(x), tir.multiply(a, tir.generic.cast(b, "int8"))
++relax.const(x), topi.multiply(a, topi.cast(b, "int8"))
+
+ import tvm
+ def f(t: tvm.target.Target, other):
+-    return t.arch[3:], t.max_num_threads, tvm.cpu().device_id, other.arch, other.device_id
++    return t.attrs.get("arch", "")[3:], t.attrs["max_num_threads"], tvm.cpu().index, other.arch, other.device_id
+-tvm.te.var("n").dtype, tvm.te.placeholder([1]).dtype
++tvm.te.var("n").ty.dtype, tvm.te.placeholder([1]).dtype
+
+ from tvm import relax
+ class Pass(relax.PyExprMutator):
+     def run(self, a, b):
+-        self.set_var_remap(a.vid, self.builder_.emit(b).struct_info)
++        self.set_var_remap(a, self.builder_.emit(b).ty)
+
+ import tvm
+ def shapes(f: tvm.ir.BaseFunc, mine):
+-    return [f.buffer_map[p].shape for p in f.params], mine.buffer_map[p]
++    return [p.shape for p in f.params], mine.buffer_map[p]
+
+ import pytest, tvm.testing
+-(size, dtype) = tvm.testing.parameters((1, "int8"), (2, "bool"))  # why
++size_case = tvm.testing.parameter((1, "int8"), (2, "bool"))  # why
++size = pytest.fixture(lambda size_case: size_case[0])
++dtype = pytest.fixture(lambda size_case: size_case[1])
+
+ import tvm
 -ns = tvm.tir
 +ns = tvm.tirx
 -ns.Schedule, ns.Var
@@ -233,10 +272,15 @@ def test_backwards(old, new):
         ("tvm.autotvm.task.create()", "tvm.autotvm", "MetaSchedule"),
         ("def f(s): s.get_block('a')", "get_block", "if this is one of TVM's"),
         ("tvm.tir.SizeVar('n', 'int64')", "tvm.tir.SizeVar", "--drop-size-hints"),
-        ("tvm.tir.Call('int32', op, [])", "tvm.tir.Call", "parameters differ"),
+        ("tvm.tir.Call(('int32'), op, [])", "tvm.tir.Call", "parameters differ"),
+        ("isinstance(x, tvm.relax.Constant)", "tvm.relax.Constant", "GenericConst"),
+        ("def f(x: tvm.ir.Expr): x.dtype", "dtype", ".ty.dtype"),
+        ("tvm.relax.Constant(data, ty)", "tvm.relax.Constant", "parameters differ"),
+        ("tvm.te.placeholder([1]).shape[0].dtype", "dtype", ".ty.dtype"),
+        ("tvm.relax.Var('v').vid", "vid", "identity"),
         ("isinstance(x, (int, tvm.relax.PrimValue))", "tvm.relax.PrimValue", "is_prim_expr"),
         ("tvm.relax.call_tir(f, x, y, tir_vars=n)", "tir_vars", "among the arguments"),
-        ("tvm.target.Target('cuda').arch", "arch", "attrs"),
+        ("tvm.target.Target('cuda').model", "model", "attrs"),
         ("print('llvm -mcpu=x')", "'llvm -mcpu=x'", '"mcpu": "x"'),
         ("KEY = 'tir.noalias'", "tir.noalias", "tirx.noalias"),
         ("tvm.relax.analysis.well_formed(m)", "tvm.relax.analysis.well_formed", "--tvm"),
@@ -353,6 +397,26 @@ def test_a_script_in_a_string():
 def test_a_function_that_the_builder_makes_is_marked():
     text = "from tvm.script.ir_builder import {} as T\nwith T.prim_func({}):\n    pass\n".format
     assert port(text("tir", "")) == (text("tirx", "s_tir=True"), [])
+
+
+def test_the_builders_t_cannot_decorate_so_the_parsers_is_imported():
+    new, notes = port(f"from tvm.script.ir_builder import tir as T\n@T.prim_func\n{KERNEL}")
+    assert new.startswith("from tvm.script import tirx as T\n") and not notes
+    new, [note] = port(
+        f"from tvm.script.ir_builder import tir as T\n@T.prim_func\n{KERNEL}T.prim_func()\n"
+    )
+    assert "ir_builder" in new and "no decorator" in note.hint
+
+
+def test_a_member_that_another_base_may_define_is_not_edited():
+    text = "import tvm\nclass S(tvm.s_tir.Schedule, Mine):\n    def f(self): self.get_block()\n"
+    new, [note] = port(text)
+    assert (new, note.span.text) == (text, "get_block")
+
+
+def test_the_number_in_a_wrapped_scalar_is_listed():
+    _, [note] = port("from tvm import relax\nx = relax.PrimValue(1)\nx.value.value\n")
+    assert note.span.line == 3
 
 
 def test_names_that_come_through_a_module_of_the_users(tvms_cli, tmp_path):

@@ -1,6 +1,7 @@
 """What porting TVM's Python API needs to know, beyond the table of moves."""
 
 import re
+from typing import NamedTuple
 
 from tvmscript_lite.dialects.tables import NEWEST, OLDEST
 
@@ -22,24 +23,75 @@ ADVICE = {
     r"\.CompareBeforeAfter": "apply the pass, and call `tvm.ir.assert_structural_equal`",
     r"\.(Allocate|AllocateConst)": "`AllocBuffer` is a statement of its own, with no body",
     r"\.LetStmt": "`Bind` is a statement of its own, with no body",
-    r"\.relax\.(expr\.)?Constant": "`relax.const` makes one; its class is `tvm.ir.GenericConst`",
-    r"\.DataTypeImm": "pass the dtype itself",
+    r"\.DataTypeImm": "`R.dtype(...)` makes one; its class is `tvm.ir.GenericConst`",
+    r"\.generic": "use Python's operators, or `topi.cast`",
+    r"\.Module\.entry_func": 'look the function up by its name, as in `module["main"]`',
     r"\.(stmt_functor|PyStmtExpr\w+|functor)": (
         "use `tvm_ffi.structural_walk` to visit, and `tvm_ffi.structural_map` to rewrite"
     ),
-    r"\.(add|subtract|multiply|divide)": "use Python's operator",
     r"\.ProducerLoad": "`tvm.ir.TensorLoad` took its place",
     r"\.tir_vars=": "pass these values among the arguments",
     r"\.buffer_map=": "a buffer is a parameter itself now",
-    r"\.Call\.dtype=": "give the result's type as `ret_ty=`",
     r"\.checked_type": "use `.ty`",
 }
-# Fields that TVM's C++ defines, which the table cannot see: the versions that have each.
-CHANGED_MEMBERS = {
-    "vid": (range(OLDEST, 26), "a variable is its own identity now: leave `.vid` out"),
-    "buffer_map": (range(OLDEST, 26), "a buffer is a parameter itself now"),
-    "ty": (range(26, NEWEST + 1), "it is `.struct_info` there, or `.dtype` of a scalar"),
+
+
+class Field(NamedTuple):
+    """A field that only some `versions` have.
+
+    On the classes that match `owner`, `successor` is written in its place. On those that match
+    `suspect`, it gets the `advice`.
+    """
+
+    versions: range
+    owner: str = ""
+    successor: str = ""
+    suspect: str = ""
+    advice: str = ""
+
+
+_SCALAR = (
+    r"tvm\.(tirx?|ir)\.(expr\.)?((Int|Float)Imm|Cast|Add|Sub|Mul|(Floor)?(Div|Mod)|Min|Max|Select)"
+    r"|tvm\.tirx?\.(expr\.)?(Size)?Var"
+)
+_TARGET_OPTIONS = {
+    **{name: f'.get("{name}", "")' for name in ("arch", "mcpu")},
+    **{name: f'.get("{name}", [])' for name in ("mattr", "libs")},
+    **{name: f'.get("{name}", 0)' for name in ("max_function_args", "l2_cache_size_bytes")},
+    **{
+        name: f'["{name}"]'
+        for name in ("max_num_threads", "thread_warp_size", "max_shared_memory_per_block")
+    },
 }
+# What the table of moves cannot see: fields that C++ defines, and successors that are not names.
+CHANGED_FIELDS = {
+    "vid": Field(range(OLDEST, 26), suspect=".*", advice="a variable is its own identity now"),
+    "buffer_map": Field(range(OLDEST, 26), suspect=".*", advice="a buffer is a parameter now"),
+    "ty": Field(
+        range(26, NEWEST + 1),
+        suspect=".*",
+        advice="it is `.struct_info` there, or `.dtype` of a scalar",
+    ),
+    "dtype": Field(
+        range(OLDEST, 26),
+        _SCALAR,
+        "ty.dtype",
+        r"tvm\.(tirx?|ir)\.(expr\.)?(Prim)?Expr",
+        "a scalar expression has it as `.ty.dtype`, and a number in `attrs` is Python's own",
+    ),
+    "device_id": Field(range(OLDEST, 22), r".*\.Device", "index"),
+    "device_type": Field(range(OLDEST, 22), r".*\.Device", "dlpack_device_type()"),
+    **{
+        name: Field(range(OLDEST, 24), r".*\.Target", f"attrs{lookup}")
+        for name, lookup in _TARGET_OPTIONS.items()
+    },
+}
+# The versions that have `tvm.testing.parameters`.
+JOINT_FIXTURES = range(OLDEST, 26)
+# The methods that took a variable's `.vid`, and now take the variable.
+TAKE_VARIABLES = {"set_var_remap", "get_var_remap"}
+# The versions in which a scalar of Relax has a wrapper, so that its number is `.value.value`.
+WRAPPED_SCALARS = range(OLDEST, 26)
 # The versions in which a call of an LLVM intrinsic starts with the number of its arguments.
 COUNTED_LLVM_ARGUMENTS = range(OLDEST, 22)
 
@@ -51,6 +103,7 @@ SIZE_VARIABLES = {"SizeVar", "size_var"}
 # Classes whose successors can only stand in for a call of them.
 ONLY_CALLED = {
     "PrimValue": "a scalar needs no wrapper now; `tvm.ir.is_prim_expr` tests for one",
+    "Constant": "its class is `tvm.ir.GenericConst`, whose `.value` was `.data`",
     "SizeVar": "every `Var` would pass for one; size variables are gone",
 }
 # Classes that merged into a wider one, and what tests for them since.
@@ -68,8 +121,25 @@ RESHAPED_AFTER_T = {
 RESULT_CLASSES = {
     **dict.fromkeys(["tvm.build", "tvm.runtime.load_module"], "tvm.runtime.Module"),
     **dict.fromkeys(["tvm.nd.array", "tvm.nd.empty"], "tvm.nd.NDArray"),
-    "tvm.target.Target.current": "tvm.target.Target",
+    **dict.fromkeys(["tvm.te.var", "tvm.te.size_var"], "tvm.tirx.Var"),
+    **dict.fromkeys(["tvm.tir.const", "tvm.tirx.const"], "tvm.tirx.IntImm"),
+    **{f"tvm.target.Target.{name}": "tvm.target.Target" for name in ("current", "from_device")},
+    **{
+        f"tvm.{module}{name}": "tvm.runtime.Device"
+        for module in ("", "runtime.")
+        for name in ("device", "cpu", "cuda", "gpu", "rocm", "metal", "vulkan", "opencl")
+    },
 }
+# The classes of the fields and results that have these names, on any of TVM's objects.
+MEMBER_CLASSES = {
+    "device": "tvm.runtime.Device",
+    "loop_var": "tvm.tirx.Var",
+    **dict.fromkeys(["emit", "emit_te", "emit_output"], "tvm.relax.Var"),
+}
+# The fields that are lists of scalar expressions.
+SCALAR_LISTS = {"shape", "values", "strides", "indices"}
+# The fields that a user's subclass has from one of TVM's classes.
+INHERITED_FIELDS = {"builder_"}
 # Methods that show their owner to be a schedule or a block builder, as no other class has them.
 TELLING_METHODS = {
     *("get_loops", "get_child_blocks", "compute_at", "reverse_compute_at", "compute_inline"),
@@ -87,3 +157,8 @@ TARGET_KINDS = (
     "webgpu",
     "hexagon",
 )
+# The functions whose positional arguments may be targets, and that take a dict for one.
+TAKE_TARGETS = {
+    *("Target", "build", "compile", "target", "with_host", "VDevice", "extract_tasks"),
+    *("tune_tir", "tune_relax", "compile_tir", "compile_relax"),
+}

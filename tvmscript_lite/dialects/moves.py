@@ -10,7 +10,6 @@ third position. The owner `*` is any of TVM's objects, `"` holds strings, and `^
 """
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import accumulate, pairwise
@@ -114,12 +113,12 @@ def moved(path: str, start: int, target: int) -> str | Gone:
 
 
 @cache
-def same_positions(path: str, start: int, target: int) -> int:
-    """How many of a function's positional arguments mean the same in `target`."""
-    shifted = [
-        index
-        for step, name, _ in route(path, start, target)
-        for index in range(12)
-        if step in _table().get(f"{name}.{index}=", ())
-    ]
-    return min(shifted, default=sys.maxsize)
+def keyword_for(path: str, index: int, start: int, target: int) -> str | None:
+    """The keyword that a function's positional argument needs in `target`.
+
+    It is empty if the position means the same there, and None if the parameter is gone.
+    """
+    new = moved(f"{path}.{index}=", start, target)
+    if isinstance(new, Gone):
+        return None
+    return "" if new.endswith(f".{index}=") else new.rpartition(".")[2]

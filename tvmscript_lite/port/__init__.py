@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tvmscript_lite.diagnostics import Diagnostic
 from tvmscript_lite.dialects import Dialect
 from tvmscript_lite.frontend.scripts import ScriptFile
+from tvmscript_lite.port.builder import port_builder
 from tvmscript_lite.port.context import Context, Request, Stale
 from tvmscript_lite.port.members import port_members
 from tvmscript_lite.port.names import port_names
@@ -32,7 +33,7 @@ def port_host(file: ScriptFile, request: Request) -> Port:
         or file.definitions
         or "tvm." in file.outline.code
     ):
-        for rule in port_names, port_members, port_strings, _report_unread:
+        for rule in port_names, port_members, port_builder, port_strings, _report_unread:
             rule(context)
     places = sorted(context.places, key=lambda place: place.span.start)
     return Port(places, context.edits, len(context.program.unread))

@@ -40,6 +40,10 @@ class Imports:
 
     # ---- What the imports become
 
+    @property
+    def has_moved(self) -> bool:
+        return any(item != self._old(alias) for alias, item in self._items.items())
+
     def _plan(self, alias: ast.alias) -> Item:
         old = self._old(alias)
         new = self._context.successors.of(old.path)
@@ -140,7 +144,8 @@ class Imports:
 
     def _add(self, path: str, beside: ast.alias, length: int) -> list[str]:
         parts = path.split(".")
-        depth = max(len(parts) - length + 1, 1)
+        is_from = self._old(beside).is_from and len(parts) > 2
+        depth = max(len(parts) - length + 1, 2 if is_from else 1)
         head, name = ".".join(parts[:depth]), parts[depth - 1]
         while not self._claim(name, head):
             name = f"tvm_{name}"

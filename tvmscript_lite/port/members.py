@@ -3,18 +3,15 @@
 import ast
 import re
 
-from tvmscript_lite.dialects import Trait
-from tvmscript_lite.dialects.host_api import CHANGED_MEMBERS, COUNTED_LLVM_ARGUMENTS
+from tvmscript_lite.dialects.host_api import CHANGED_FIELDS, COUNTED_LLVM_ARGUMENTS
 from tvmscript_lite.dialects.moves import ANY_OWNER, last_words
 from tvmscript_lite.port.context import Context
+from tvmscript_lite.port.fields import port_field, report_field
 from tvmscript_lite.port.names import is_scripts_own
 from tvmscript_lite.port.resolver import USERS, Owners, is_tvm
 from tvmscript_lite.port.successors import Successor
-from tvmscript_lite.source import Edit, Span
+from tvmscript_lite.source import Span
 
-_BUILDERS_FUNCTION = re.compile(
-    r"tvm\.(script\.ir_builder\.tirx?|tirx\.script\.builder)\.prim_func"
-)
 _COUNT = re.compile(r"""[\w.]+\.(uint32\(\d+\)|const\(\d+, *["']uint32["']\))""")
 
 
@@ -30,7 +27,12 @@ def port_members(context: Context) -> None:
         ):
             continue
         span = context.span(node)
-        _port(context, span._replace(start=span.end - len(node.attr)), node.attr, owners)
+        span = span._replace(start=span.end - len(node.attr))
+        count = len(context.places)
+        if not port_field(context, node, span, owners):
+            _port(context, span, node.attr, owners)
+        if len(context.places) == count:
+            report_field(context, node, span, owners)
     for call in context.program.all(ast.Call):
         for keyword in call.keywords:
             if (
@@ -42,14 +44,13 @@ def port_members(context: Context) -> None:
                 span = span._replace(end=span.start + len(keyword.arg))
                 _port(context, span, f"{keyword.arg}=", _callees(context, call.func))
         _report_argument_count(context, call)
-        _mark_schedulable(context, call)
     for cls in context.program.all(ast.ClassDef):
         for method in (each for each in cls.body if isinstance(each, ast.FunctionDef)):
             _report_override(context, cls, method)
 
 
 def _may_be_stale(name: str) -> bool:
-    return name in last_words() or name in CHANGED_MEMBERS
+    return name in last_words() or name in CHANGED_FIELDS or name == "value"
 
 
 def _is_own(context: Context, node: ast.Attribute) -> bool:
@@ -77,21 +78,20 @@ def _callees(context: Context, callee: ast.expr) -> Owners:
 def _port(context: Context, span: Span, name: str, owners: Owners) -> None:
     if owners == {USERS}:
         return
-    outcomes = {
-        context.successors.of_member(each, name) for each in owners - {USERS} or [ANY_OWNER]
+    by_owner = {
+        each: context.successors.of_member(each, name)._replace(culprit="")
+        for each in owners - {USERS} or [ANY_OWNER]
     }
-    outcomes = {each._replace(culprit="") for each in outcomes} - {Successor(name)}
+    outcomes = {*by_owner.values()} - {Successor(name)}
+    is_kept = any(new not in outcomes for each, new in by_owner.items() if each != ANY_OWNER)
     label = name if name.endswith("=") else f".{name}"
     if not outcomes:
-        versions, advice = CHANGED_MEMBERS.get(name, ([context.target.minor], ""))
-        if is_tvm(owners) and context.target.minor not in versions:
-            context.report(span, label, advice)
         return
     new = min(outcomes)
     if new.problem:
         if is_tvm(owners):
             context.report(span, label, new.problem)
-    elif is_tvm(owners) and len(outcomes) == 1:
+    elif is_tvm(owners) and len(outcomes) == 1 and not is_kept:
         context.replace(span, name.removesuffix("="), new.path.removesuffix("="), label)
     else:
         context.report(span, label, f"if this is one of TVM's objects, write `{new.path}`")
@@ -118,21 +118,3 @@ def _report_argument_count(context: Context, call: ast.Call) -> None:
             advice = f"it takes no number of arguments now: remove `{context.span(count).text}`"
             span = context.span(call.func)
             context.report(span._replace(start=span.end - len(name)), name, advice)
-
-
-def _mark_schedulable(context: Context, call: ast.Call) -> None:
-    """The builder's `T.prim_func()` says `s_tir=True` wherever the decorator does."""
-    if not _BUILDERS_FUNCTION.fullmatch(context.resolver.path(call.func)):
-        return
-    span, marks = context.span(call), [each for each in call.keywords if each.arg == "s_tir"]
-    if not context.target.has(Trait.NATIVE_FUNCTIONS):
-        for mark in marks:
-            context.report(context.span(mark), "s_tir=", "every function is schedulable there")
-    elif not marks and (
-        not context.old.has(Trait.NATIVE_FUNCTIONS) or ".sblock(" in context.file.outline.code
-    ):
-        at = max([context.span(each).end for each in (*call.args, *call.keywords)], default=0)
-        context.report(span, span.text, "add `s_tir=True`", is_fixed=True)
-        if not context.is_exempt(span):
-            text, at = (", s_tir=True", at) if at else ("s_tir=True", span.end - 1)
-            context.edits.append(Edit(at, at, text))

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from tvmscript_lite.dialects import host_api
 from tvmscript_lite.dialects.names import releases_by_name
 from tvmscript_lite.port.context import Context
+from tvmscript_lite.port.fixtures import joint_fixtures, port_fixtures
 from tvmscript_lite.port.imports import Imports
 from tvmscript_lite.port.successors import Successor
+from tvmscript_lite.source import Edit
 
 _SCRIPT_MODULE = re.compile(
     r"tvm\.(script\.((parser|ir_builder)\.)?(tirx?|relax|ir)|(tirx|relax)\.script(\.builder)?)(?=\.)"
@@ -41,11 +43,13 @@ def port_names(context: Context) -> None:
         use.alias: new.problem
         for use, new in uses.values()
         if use.alias and new.problem and len(use.up_to(new.culprit).nodes) == 1
+        if not _is_variable(context, use)
     }
     imports = Imports(context, held)
     for use, new in uses.values():
-        if new.problem:
-            culprit = use.up_to(new.culprit)
+        culprit = use.up_to(new.culprit)
+        # What a variable stands for is reported where it is assigned.
+        if new.problem and (len(culprit.nodes) > 1 or not _is_variable(context, use)):
             context.report(context.span(culprit.nodes[-1]), ".".join(culprit.words), new.problem)
         if new.problem or use.alias in held or context.is_exempt(context.span(use.nodes[0])):
             _respell(context, use, [imports.local_name(use.nodes[0]), *use.words[1:]])
@@ -53,9 +57,12 @@ def port_names(context: Context) -> None:
             words = imports.spell(new.path, use.nodes[0], len(use.nodes))
             if words:
                 _respell(context, use, words)
+                _name_arguments(context, use)
+                port_fixtures(context, use.nodes[-1])
             else:
                 context.report(context.span(use.nodes[-1]), use.path, f"it is `{new.path}`")
-    for use, new in uses.values() if context.edits or context.file is not context.original else ():
+    is_edited = context.edits or imports.has_moved or context.file is not context.original
+    for use, new in uses.values() if is_edited else ():
         if not new.problem and not context.is_exempt(context.span(use.nodes[0])):
             imports.load(new.path, use.nodes[0])
     imports.rewrite()
@@ -73,27 +80,65 @@ def _uses(context: Context) -> Iterator[_Use]:
             yield use.up_to(module[0]) if module and context.is_in_script(name) else use
 
 
+def _is_variable(context: Context, use: _Use) -> bool:
+    """Whether a use starts at a variable that holds one of TVM's names."""
+    name = use.nodes[0]
+    return isinstance(name, ast.Name) and isinstance(context.program.reaching(name), ast.Name)
+
+
 def is_scripts_own(context: Context, node: ast.expr) -> bool:
     """Whether a name is one of those after `T.` or `R.`, within a script."""
     return bool(_SCRIPT_MODULE.match(context.resolver.path(node))) and context.is_in_script(node)
 
 
 def _successor(context: Context, use: _Use) -> Successor:
+    if joint_fixtures(context, use.nodes[-1]):
+        return Successor(use.path.removesuffix("s"))
     new = context.successors.of(use.path)
     module = _SCRIPT_MODULE.match(use.path)
     if module and "tir" in module[0] and not new.problem and not context.is_in_script(use.nodes[0]):
         return _after_t(context, use.path, module[0])
-    call = context.program.parent[use.nodes[-1]]
-    arguments = call.args if isinstance(call, ast.Call) and call.func is use.nodes[-1] else None
+    arguments = _arguments(context, use)
+    keywords = context.successors.keywords(use.path, len(arguments)) if arguments else []
     name = use.path.rpartition(".")[2]
     is_renamed, problem = not new.path.endswith(f".{name}"), ""
     if is_renamed and name in host_api.SIZE_VARIABLES and not context.drop_size_hints:
         problem = "it only says that a size is not negative; `--drop-size-hints` drops that"
     elif is_renamed and name in host_api.ONLY_CALLED and arguments is None:
         problem = "" if _type_test(context, use) else host_api.ONLY_CALLED[name]
-    elif arguments and len(arguments) > (same := context.successors.same_positions(use.path)):
-        problem = f"it is `{new.path}`, whose parameters differ from number {same + 1} on"
+    # Under a name that both versions have, the call may be right as it is.
+    elif keywords and (new.path == use.path or None in keywords or not _can_be_named(context, use)):
+        first = keywords.count("") + 1
+        problem = f"it is `{new.path}`, whose parameters differ from number {first} on"
     return Successor(use.path, problem, use.path) if problem and not new.problem else new
+
+
+def _arguments(context: Context, use: _Use) -> list[ast.expr] | None:
+    """The positional arguments, if the name is called."""
+    call = context.program.parent[use.nodes[-1]]
+    return call.args if isinstance(call, ast.Call) and call.func is use.nodes[-1] else None
+
+
+def _can_be_named(context: Context, use: _Use) -> bool:
+    """Whether a keyword may be written right before each argument of a call."""
+    end = context.span(use.nodes[-1]).end
+    for index, each in enumerate(_arguments(context, use) or ()):
+        span = context.span(each)
+        gap = "".join(context.file.outline.code[end : span.start].split())
+        if gap != ("," if index else "(") or isinstance(each, ast.Starred | ast.NamedExpr):
+            return False
+        end = span.end
+    return not _is_variable(context, use) or len(use.nodes) > 1
+
+
+def _name_arguments(context: Context, use: _Use) -> None:
+    """Give their keywords to the arguments whose positions mean something else now."""
+    arguments = _arguments(context, use) or []
+    keywords = context.successors.keywords(use.path, len(arguments))
+    for keyword, argument in zip(keywords, arguments, strict=False):
+        if keyword:
+            at = context.span(argument).start
+            context.edits.append(Edit(at, at, keyword))
 
 
 def _after_t(context: Context, path: str, module: str) -> Successor:

@@ -7,7 +7,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from tvmscript_lite.dialects.host_api import RESULT_CLASSES, TELLING_METHODS
+from tvmscript_lite.dialects.host_api import (
+    INHERITED_FIELDS,
+    MEMBER_CLASSES,
+    RESULT_CLASSES,
+    SCALAR_LISTS,
+    TELLING_METHODS,
+)
 from tvmscript_lite.dialects.moves import ANY_OWNER, is_listed
 from tvmscript_lite.frontend.core.imports import imported, module_source
 from tvmscript_lite.port.program import Function, Program, bound_name
@@ -29,6 +35,10 @@ class Named(NamedTuple):
 
 def is_tvm(owners: Owners) -> bool:
     return bool(owners) and USERS not in owners
+
+
+def _has_scalars(owner: ast.expr, field: str) -> bool:
+    return field in SCALAR_LISTS or getattr(owner, "attr", "") == "attrs"
 
 
 def _imports_of(importer: str, module: str) -> dict[str, str]:
@@ -146,8 +156,9 @@ class Resolver:
                 return self._assigned(node)
             case ast.Attribute(value, name):
                 is_own = self.attributes.get(name) and USERS in (self.owners(value) or [USERS])
-                is_own = is_own or getattr(value, "id", "") == "self"
-                return self._union(self.attributes[name]) if is_own else self._of_tvm([value])
+                if getattr(value, "id", "") == "self":  # Another file may define it.
+                    is_own = name not in INHERITED_FIELDS or self.attributes.get(name)
+                return self._union(self.attributes[name]) if is_own else self._member(value, name)
             case ast.arg():
                 return self._parameter(node)
             case ast.Call(callee, arguments):
@@ -162,6 +173,8 @@ class Resolver:
                 return self._union([a, b])
             case ast.NamedExpr(_, value) | ast.Await(value):
                 return self.owners(value)
+            case ast.Subscript(ast.Attribute(value, name) as a) if _has_scalars(value, name):
+                return ["tvm.ir.Expr"] if self._of_tvm([a]) else self._parts([a])
             case ast.Subscript(a) | ast.Starred(a) | ast.ListComp(a) | ast.GeneratorExp(a):
                 return self._parts([a])
             case ast.List(items) | ast.Tuple(items) | ast.Dict(_, items):
@@ -170,6 +183,9 @@ class Resolver:
 
     def _of_tvm(self, nodes: list[ast.expr]) -> list[str]:
         return [ANY_OWNER] * is_tvm(frozenset(self._union(nodes)))
+
+    def _member(self, value: ast.expr, name: str) -> list[str]:
+        return [MEMBER_CLASSES.get(name, ANY_OWNER)] if self._of_tvm([value]) else []
 
     def _is_wrapped(self, definition: Function | ast.ClassDef) -> bool:
         """Whether one of TVM's decorators takes a definition over."""
@@ -195,7 +211,8 @@ class Resolver:
         return set()
 
     def instances(self, cls: ast.ClassDef) -> set[str]:
-        return {path for path in map(self.path, cls.bases) if path} or {USERS}
+        """The classes of TVM's that a class extends. Any other base may define any member."""
+        return {self.path(base) or USERS for base in cls.bases} or {USERS}
 
     def _assigned(self, target: ast.AST) -> Iterable[str]:
         stmt, is_whole = self.program.parent[target], True
@@ -220,7 +237,7 @@ class Resolver:
             case ast.Name(name) if name in _PASS_THROUGH:
                 return self._parts(arguments)
             case ast.Attribute(value, name) if not (definitions := self.attributes.get(name, [])):
-                return self._of_tvm([value])
+                return self._member(value, name)
             case ast.Attribute():
                 pass
             case _:

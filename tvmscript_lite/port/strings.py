@@ -6,7 +6,7 @@ import re
 
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.dialects import Trait, moves
-from tvmscript_lite.dialects.host_api import TARGET_KINDS
+from tvmscript_lite.dialects.host_api import TAKE_TARGETS, TARGET_KINDS
 from tvmscript_lite.frontend.tir.library.calls import target_options
 from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.resolver import is_tvm
@@ -108,8 +108,5 @@ def _reaches_only_tvm(context: Context, node: ast.expr) -> bool:
 def _is_target_argument(context: Context, node: ast.expr) -> bool:
     call = _call_around(context, node)
     name = getattr(context.program.parent[node], "arg", None)
-    takes_target = name in ("target", "host") or _callee_name(call or node) in _TAKES_TARGET
+    takes_target = name in ("target", "host") or _callee_name(call or node) in TAKE_TARGETS
     return takes_target and _is_given_to_tvm(context, node)
-
-
-_TAKES_TARGET = {"Target", "build", "compile", "target", "with_host"}

@@ -1,7 +1,6 @@
 """Chooses what a name becomes in the target release, when the file's own release is uncertain."""
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -81,14 +80,22 @@ class Successors:
                 return new._replace(path=new.path.rpartition(".")[2])
         return Successor(name)
 
-    def same_positions(self, path: str) -> int:
-        """How many of a function's positional arguments may have kept their meaning."""
+    def keywords(self, path: str, count: int) -> list[str | None]:
+        """What `moves.keyword_for` says of each of a call's positional arguments."""
         old = _as_it_was(path, self.target)
         if moves.is_reused(old):  # Its positions were those of another function.
-            return sys.maxsize
-        counts = {r: moves.same_positions(old, r, self.target) for r in moves.releases_with(old)}
-        starts = self._starts(old) if len(set(counts.values())) > 1 else counts
-        return max([counts[start] for start in starts if start in counts], default=sys.maxsize)
+            return []
+        by_start = {
+            start: [moves.keyword_for(old, index, start, self.target) for index in range(count)]
+            for start in moves.releases_with(old)
+            if isinstance(moves.moved(old, start, self.target), str)
+        }
+        if all(each == "" for row in by_start.values() for each in row):
+            return []
+        rows = [by_start[start] for start in self._starts(old) if start in by_start]
+        if [""] * count in rows:
+            return []
+        return [same[0] if len(set(same)) == 1 else None for same in zip(*rows, strict=True)]
 
 
 def _depth_of(gone: moves.Gone, path: str, start: int, target: int) -> int:
