@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).parent.parent / "tvmscript_lite"
 LAYERS = [
     ["lazy", "limits", "recursion", "cache", "records"],
     ["source", "reads"],
-    ["diagnostics"],
+    ["diagnostics", "forks"],
     ["faults", "coverage", "documents", "dialects", "syntax", "ir"],
     ["numpy_types", "files", "arith", "json_form"],
     ["query", "relax"],

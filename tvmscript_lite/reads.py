@@ -28,6 +28,12 @@ def record(path: str, content: bytes | None) -> None:
         reads.add((path, "" if content is None else digest(content)))
 
 
+def include(others: set[Read]) -> None:
+    """Add what another process has read on our behalf."""
+    if (reads := _reads.get()) is not None:
+        reads |= others
+
+
 def read_bytes(path: str) -> bytes:
     """A file's content, cut off just past the size limit."""
     with open(path, "rb") as stream:

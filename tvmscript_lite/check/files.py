@@ -80,7 +80,7 @@ def report_on(file: ScriptFile, verdicts: Sequence[Verdict], enabled: Collection
     """The report on a file, given the verdict on each of its definitions."""
     problems = [problem for each in verdicts for problem in each.problems]
     problems += strays(file)
-    unknowns = [each for each in problems if _is_unknown(each, file)]
+    unknowns = sorted([each for each in problems if _is_unknown(each, file)], key=offset_of)
     findings = [_completed(each) for each in problems if not _is_unknown(each, file)]
     findings += stale_names(file) if "stale" in enabled else []
     # One statement of a macro, or one `+=`, can show the same fault several times.

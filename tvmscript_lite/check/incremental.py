@@ -36,7 +36,7 @@ class _Member(NamedTuple):
     found: Sequence[Diagnostic] | None = None
 
 
-_Members = dict[tuple[Hashable, Dialect], _Member]
+Members = dict[tuple[Hashable, Dialect], _Member]
 
 
 class Checker:
@@ -50,7 +50,7 @@ class Checker:
         self._revision: Revision | None = None
         self._patterns: set[str] = set()
         self._verdicts: dict[Hashable, Verdict] = {}
-        self._members: _Members = {}
+        self._members: Members = {}
 
     @with_recursion_limit
     def check(self, file: ScriptFile) -> tuple[Report, list[Verdict]]:
@@ -67,10 +67,8 @@ class Checker:
         return report_on(file, verdicts, self._enabled), verdicts
 
     def _new_check(self, revision: Revision, definition: ScriptDefinition) -> DefinitionCheck:
-        names = definition.member_names
-        # Under a stated version a module is also printed, which takes all of its IR.
-        if names and len({*names}) == len(names) and not revision.file.is_stated:
-            return _ModuleCheck(revision, definition, self._enabled, self._members)
+        if is_divisible(revision.file, definition):
+            return ModuleCheck(revision, definition, self._enabled, self._members)
         return DefinitionCheck(revision.file, definition, self._enabled)
 
     def _turn_to(self, new: Revision, definitions: Collection[Hashable]) -> None:
@@ -92,7 +90,14 @@ class Checker:
                     self._members[key, version] = member
 
 
-class _ModuleCheck(DefinitionCheck):
+def is_divisible(file: ScriptFile, definition: ScriptDefinition) -> bool:
+    """Whether it is a module whose functions can be checked one at a time."""
+    names = definition.member_names
+    # Under a stated version a module is also printed, which takes all of its IR.
+    return bool(names) and len({*names}) == len(names) and not file.is_stated
+
+
+class ModuleCheck(DefinitionCheck):
     """Takes from `members` what is known of a module's functions, and adds the rest to it."""
 
     def __init__(
@@ -100,13 +105,29 @@ class _ModuleCheck(DefinitionCheck):
         revision: Revision,
         definition: ScriptDefinition,
         enabled: Collection[str],
-        members: _Members,
+        members: Members,
     ) -> None:
         super().__init__(revision.file, definition, enabled)
         self._revision, self._members = revision, members
         self._nodes: dict[frozenset[Line], tree.Definition | None] = {}
         self._skipped: dict[Dialect, dict[Line, _Member]] = {}
         self._version: Dialect | None = None  # That of the reading that is being searched.
+
+    def check_kernels(self, kernels: Collection[ScriptDefinition]) -> None:
+        """Add just some kernels to `members`. They need only the others' result types."""
+        others = {
+            each.line: _Member(_stand_in(each), ())
+            for each in self._definition.members
+            if each.kind == "function" and each not in kernels
+            if each.is_relax or "->" not in each.line.code
+        }
+        node = self._file.parse_leniently(self._definition, self._syntax_errors, others)
+        self._nodes[frozenset(others)] = node
+        self._version = version = self._file.dialects[0]
+        script = node and self._read_beside(others, version).script
+        for function in script.values() if isinstance(script, ir.IRModule) else ():
+            if type(function) is ir.PrimFunc and self._key(function, version) in self._members:
+                self._problems_in(function, {}, self._enabled)
 
     def _known(self, version: Dialect, is_searched: bool = False) -> dict[Line, _Member]:
         keys, parts = self._revision.keys, self._revision.parts
@@ -182,3 +203,11 @@ class _ModuleCheck(DefinitionCheck):
             found = super()._problems_in(function, module, wanted)
             self._members[key] = member._replace(found=found)
         return found
+
+
+def _stand_in(function: ScriptDefinition) -> Function:
+    if function.is_relax:
+        from tvmscript_lite.ir import relax as rx
+
+        return ir.RelaxFunction(function.name, (), ir.NO_ATTRS, rx.Body((), rx.Hole()))
+    return ir.PrimFunc(function.name, (), ir.NO_ATTRS, _EMPTY_BODY)

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from tvmscript_lite.documents import SUFFIXES
 
 _T = TypeVar("_T")
 _BYTES_PER_PROCESS = 150_000  # Below this, starting a process costs more than it saves.
+_processes_for_file = ContextVar("processes_for_file", default=1)
 
 
 def add_path_options(parser: argparse.ArgumentParser) -> None:
@@ -114,22 +116,57 @@ def _exclusion_test(folder: str, patterns: tuple[str, ...], top: str) -> Callabl
 
 
 def for_each(
-    work: Callable[[str], _T], paths: Sequence[str], jobs: int | None, description: str
+    work: Callable[[str], _T],
+    paths: Sequence[str],
+    jobs: int | None,
+    description: str,
+    can_spread: bool = False,
 ) -> Generator[_T, None, None]:
-    """The result of `work` for each path, in order. `work` must be picklable, and never raise."""
-    if jobs is None:
-        size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
-        jobs = min(os.cpu_count() or 1, size // _BYTES_PER_PROCESS)
-    if min(jobs, len(paths)) <= 1 or STDIN in paths:
-        yield from report.progress(map(work, paths), paths, description)
+    """The result of `work` for each path, in order. `work` must be picklable, and never raise.
+
+    If `work` `can_spread`, a file that outweighs all others has the `processes_for_file` to itself.
+    """
+    sizes = {path: os.path.getsize(path) if os.path.isfile(path) else 0 for path in paths}
+    by_size, total = sorted(sizes, key=sizes.__getitem__, reverse=True), sum(sizes.values())
+    done = {}
+    if can_spread and paths and 2 * sizes[by_size[0]] > total:
+        largest = by_size.pop(0)
+        done[largest], total = _alone(work, largest, sizes[largest], jobs), total - sizes[largest]
+    jobs = min(_processes(total) if jobs is None else jobs, len(by_size))
+    if jobs <= 1 or STDIN in paths:
+        results = (done[path] if path in done else work(path) for path in paths)
+        yield from report.progress(results, paths, description)
         return
     from concurrent.futures import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(min(jobs, len(paths)), initializer=_leave_interrupts_to_parent)
+    pool = ProcessPoolExecutor(jobs, initializer=_leave_interrupts_to_parent)
     try:
-        yield from report.progress(pool.map(work, paths, chunksize=4), paths, description)
+        # A large file starts early, so that it is not the last to finish.
+        order = dict.fromkeys([*by_size[: len(by_size) // 20], *paths])
+        futures = {path: pool.submit(work, path) for path in order if path not in done}
+        results = (done[path] if path in done else futures.pop(path).result() for path in paths)
+        yield from report.progress(results, paths, description)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def processes_for_file() -> int:
+    """How many processes the `work` of `for_each` may use for its file."""
+    return _processes_for_file.get()
+
+
+def _alone(work: Callable[[str], _T], path: str, size: int, jobs: int | None) -> _T:
+    token = _processes_for_file.set(_processes(size) if jobs is None else jobs)
+    try:
+        return work(path)
+    finally:
+        _processes_for_file.reset(token)
+
+
+def _processes(size: int) -> int:
+    """How many are worth starting for so many bytes."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, size // _BYTES_PER_PROCESS)
 
 
 def _leave_interrupts_to_parent() -> None:

@@ -46,13 +46,17 @@ def for_each(
     description: str,
     kind: Callable[..., _R],
     is_reusable: Callable[[_R], bool],
+    can_spread: bool = False,
 ) -> Iterator[_R]:
     """Like `discovery.for_each`, but `work` runs only for the files whose result is not known.
 
     A result is a named tuple of class `kind`. JSON must be able to hold those that are reusable.
     """
+    run = partial(
+        discovery.for_each, jobs=args.jobs, description=description, can_spread=can_spread
+    )
     if args.no_cache or not (database := _database()):
-        yield from discovery.for_each(work, paths, args.jobs, description)
+        yield from run(work, paths)
         return
     keys = _keys(paths, args)
     stored = store.exchange(database, keys.values(), {})
@@ -64,7 +68,7 @@ def for_each(
             if is_reusable(entry.result) and all(current_digest(p) == d for p, d in entry.reads):
                 known[path] = entry
     missing = [path for path in paths if path not in known]
-    fresh = discovery.for_each(partial(_observed, work), missing, args.jobs, description)
+    fresh = run(partial(_observed, work), missing)
     new = {}
     try:
         for path in paths:

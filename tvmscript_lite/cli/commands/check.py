@@ -13,7 +13,7 @@ examples:
 import argparse
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tvmscript_lite import check
 from tvmscript_lite.check import codes
@@ -22,6 +22,9 @@ from tvmscript_lite.cli.config import config_for
 from tvmscript_lite.coverage import NOT_AT_ALL, Coverage
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError, counted, error, inert
 from tvmscript_lite.source import Span
+
+if TYPE_CHECKING:
+    from tvmscript_lite.frontend.scripts import ScriptFile
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +69,9 @@ def run(args: argparse.Namespace) -> int:
     findings: list[Any] = []
     has_failed, coverage, tried, fixed = False, Coverage(), 0, 0
     work = partial(_check, args)
-    for outcome in results.for_each(work, paths, args, "checking", _FileReport, _is_reusable):
+    for outcome in results.for_each(
+        work, paths, args, "checking", _FileReport, _is_reusable, can_spread=True
+    ):
         findings += outcome.findings
         coverage = Coverage.total([coverage, Coverage(*outcome.coverage)])
         tried += outcome.tried
@@ -106,13 +111,21 @@ def _check(args: argparse.Namespace, path: str) -> _FileReport:
             findings = [each for each in failure.diagnostics if each.code in enabled]
             found = check.Report(findings, [], NOT_AT_ALL)
         else:
-            found = check.check_file(reading.Reading.of(args).open(source), enabled)
+            found = _report_on(reading.Reading.of(args).open(source), enabled)
         formatted = [_FORMATS[args.output_format](finding) for finding in found.findings]
         return _FileReport(
             formatted, _unchecked(found), failures, found.coverage, found.tried, fixed
         )
     except Exception as failure:
         return _FileReport(failures=report.explain(failure, name))
+
+
+def _report_on(file: "ScriptFile", enabled: Collection[str]) -> "check.Report":
+    if (jobs := discovery.processes_for_file()) <= 1:
+        return check.check_file(file, enabled)
+    from tvmscript_lite.check.parallel import check_in_parallel
+
+    return check_in_parallel(file, enabled, jobs)
 
 
 def _fix(
