@@ -55,6 +55,29 @@ def test_a_keyword_of_the_same_name_stays():
     )
 
 
+RELAX = """\
+from tvm.script import relax as R
+from tvm.script import tirx as T
+
+@R.function
+def f(x: R.Tensor(("n", "n * 2"), "float32"), c: R.Tensor((), "bool")) -> R.Tensor(("n",), "float32"):
+    n = T.int64()
+    if c:
+        y: R.Tensor((n,), "float32") = R.sum(x, axis=[1])
+    else:
+        y = R.max(x, axis=[1])
+    return y
+"""
+
+
+@pytest.mark.parametrize(
+    "marked", ['(("|n"', '"|n * 2', "|n = T", "((|n,)", "return |y", "|y = R.max"]
+)
+def test_quoted_sizes_and_the_result_of_an_if_in_relax(marked):
+    name = marked.partition("|")[2][0]
+    assert renamed(RELAX, marked) == re.sub(rf"\b{name}\b", "fresh", RELAX)
+
+
 def test_a_parameter_of_a_macro():
     assert renamed(PROGRAM, "|X[k") == PROGRAM.replace("X", "fresh")
 
@@ -67,6 +90,12 @@ def test_a_parameter_of_a_macro():
         (PROGRAM, "|Z[0]", "T", "is taken"),
         (PROGRAM, "|Z[0]", "sizes", "is taken"),
         (PROGRAM, "def |zero", "main", "is taken"),
+        (
+            RELAX.replace("n = T.int64()", 'R.func_attr({"tir_var_upper_bound": {"n": 8}})'),
+            '"|n"',
+            "m",
+            "an attribute",
+        ),
         (PROGRAM, "range(|N)", "M", "not defined by a script"),
         (PROGRAM + 'kernel = Module["zero"]\n', "def |zero", "f", "cannot be followed"),
         (PROGRAM.replace("clear(Z, j)", "clear(Z, k=j)"), "X[|k", "at", "by its name"),

@@ -17,6 +17,7 @@ from tvmscript_lite.frontend.factories import Values
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.frontend.trials import Trials
 from tvmscript_lite.lazy import lazy_property
+from tvmscript_lite.server.sizes import with_quoted_sizes
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax.outline import Line
 
@@ -114,6 +115,9 @@ class Names:
             function = script.get(part.name) if isinstance(script, ir.IRModule) else script
             assumed = given.host.defaults | values
             ours = [each for each in references if each.span.source is file.source]
+            if part.is_relax:
+                own = (x for x in (node, *node.suite.body) if x.start == part.line.first)
+                ours = with_quoted_sizes(ours, file.source, next(own, node), function)
             return Reading(function, ours, options.problems or [], assumed)
 
         attempts = {}

@@ -18,6 +18,7 @@ from tvmscript_lite.syntax.outline import Line, line_at
 
 # Before a string that only looks like a function's name.
 _LABEL = re.compile(r"""(?:block\(\s*|["']global_symbol["']\s*:\s*)$""")
+_BOUNDS = re.compile(r"""["']tir_\w*var\w*["']\s*[:,]\s*([{\[][^}\]]*)""")  # Of Relax's sizes.
 
 
 def rename(names: Names, offset: int, new: str) -> list[Edit]:
@@ -42,10 +43,10 @@ def renamable(names: Names, offset: int) -> tuple[Span, ScriptDefinition]:
     """The definition of the name at an offset, and the function or macro that it is in."""
     if not (found := names.at(offset)):
         raise error("there is no name here that could be read")
-    target, word = found[0].definition, found[0].span.text
+    target, word = names.definition(offset), found[0].span.text
     home = target and names.part_at(target.start)
     is_hosts = home and target == names.name_of(home) and home not in _functions(names.owners[home])
-    if not target or not home or is_hosts or target.source is not names.file.source:
+    if not target or not home or is_hosts or target.text != word:
         raise error(f"`{word}` is not defined by a script; if it is Python's, rename it as that")
     return target, home
 
@@ -102,6 +103,9 @@ def _variable_uses(
             if match := _word(word).search(macro.span.source.text, *macro.span[1:]):
                 raise _refusal(names, match.start(), f"a macro may take `{word}` from its caller")
     _require_no_keyword(names, home, target)
+    for match in _BOUNDS.finditer(names.file.source.text, *home.span[1:]):
+        if _word(old).search(match[1]):
+            raise _refusal(names, match.start(), f"an attribute gives `{old}` by its name")
     own = [x for x in names.references(home) if x.span.text == old and x.definition]
     _require_read(names, _occurrences(names, home, _word(old)), [x.span for x in own], old)
 
