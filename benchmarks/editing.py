@@ -2,8 +2,8 @@
 
     python benchmarks/editing.py CORPUS/dumps/models/decoder_20_gpu.py
 
-Each edit misspells a name in the last lines of a function, or mends that again. The time runs from
-sending the edit over stdio until the findings arrive, which must show it.
+Each edit misspells a name or opens a bracket in the last lines of a function, or mends that again.
+The time runs from sending the edit over stdio until the findings arrive, which must show it.
 """
 
 import argparse
@@ -26,6 +26,12 @@ from tvmscript_lite.source import Source
 _TVMS = [sys.executable, "-m", "tvmscript_lite"]
 _ROUNDS = 3
 _EDITS = 10  # Of each kind, spread over the file's functions.
+_KINDS = [
+    ("a name in a kernel", False, "q"),
+    ("a bracket in a kernel", False, "("),
+    ("a name in a Relax function", True, "q"),
+    ("a bracket in a Relax function", True, "("),
+]
 
 
 def whole_check(path: Path, by_cpu: bool) -> float:
@@ -68,11 +74,11 @@ async def edit_times(path: Path, by_cpu: bool) -> dict[str, list[float]]:
     before = await published.get()
     times = {"opening the file": [now() - start]}
     parts = [x for each in ScriptFile(Source(text)).definitions for x in each.parts]
-    for kind, is_relax in ("an edit in a kernel", False), ("an edit in a Relax function", True):
+    for kind, is_relax, slip in _KINDS:
         chosen = [each for each in parts if each.is_relax == is_relax]
         for i in range(_EDITS if chosen else 0):
             at = last_name(chosen[i * len(chosen) // _EDITS])
-            for end, typed in (at, "q"), (types.Position(at.line, at.character + 1), ""):
+            for end, typed in (at, slip), (types.Position(at.line, at.character + 1), ""):
                 start, version = now(), version + 1
                 change = types.TextDocumentContentChangePartial(types.Range(at, end), typed)
                 document = types.VersionedTextDocumentIdentifier(version, uri)

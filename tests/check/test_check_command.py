@@ -1,7 +1,9 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
+from scripts import text_of
 
 KERNEL = """\
 from tvm.script import tirx as T
@@ -83,3 +85,11 @@ def test_an_unknown_host_value_is_tried_or_given(tvms_cli):
     assert status == 0
     assert "1 function checked whole (1 with values tried for unknown names)" in err
     assert codes(tvms_cli, "-D", "N=2") == ["out-of-bounds"]
+
+
+def test_the_lines_after_an_open_bracket_are_checked(tvms_cli):
+    Path("k.py").write_text(text_of("A[0] = T.max(A[\n    1],\nfor k in range(2):\n    A[16] = 0"))
+    assert re.findall(r"(?m)^k.py:(\d+):.*\[(.*)\]$", tvms_cli("check", "k.py")[1]) == [
+        ("6", "syntax"),
+        ("9", "out-of-bounds"),
+    ]

@@ -11,7 +11,6 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
 from random_edits import PROGRAM, history
-from scripts import ROOT
 
 from tvmscript_lite import check_source
 
@@ -87,7 +86,7 @@ async def test_findings_follow_the_typing_and_go_with_the_file(client, tmp_path)
     file.replace("A[vi, vk]", "A[vi, vk + 1]")
     assert await file.findings() == [("out-of-bounds", "A[vi, vk + 1]")]
     file.replace("    for i, k", "    B[0] = T.max(B[\n    for i, k")
-    assert [code for code, _ in await file.findings()] == ["syntax", "out-of-bounds", "unchecked"]
+    assert [code for code, _ in await file.findings()] == ["syntax", "out-of-bounds"]
     assert "`0` to `3`" in await file.hover("A[vi, |vk")
     client.text_document_did_close(types.DidCloseTextDocumentParams(file.id))
     file.version = None
@@ -105,6 +104,12 @@ async def test_it_is_silent_outside_scripts(edit):
         assert not await file.ask("completion", "np.|sum")
         assert await file.actions("np.sum") == {}
         assert await file.formatted() == file.text
+
+
+async def test_a_note_says_what_was_not_checked(edit):
+    file = edit("from elsewhere import helper\n" + FILE + "    helper(B)\n")
+    assert await file.findings() == [("unchecked", "scale")]
+    assert "checked in part" in file.client.published[file.uri].diagnostics[0].message
 
 
 async def test_quick_fixes(edit):
@@ -231,6 +236,8 @@ async def test_completion_has_the_names_of_the_version(edit):
     assert await labels(new, " T.|\n") & {"sblock", "block", "exp"} == {"sblock", "exp"}
     assert await labels(old, "T.|grid") & {"sblock", "block", "exp"} == {"block", "exp"}
     assert {"remap", "spatial"} <= await labels(new, "T.axis.|remap")
+    live = edit(FILE.replace("tvm.script", "tvmscript_lite.script"), "live.py")
+    assert "sblock" in await labels(live, "T.|grid")
     module = edit(PROGRAM, "module.py")
     assert await labels(module, "cls.|inner") == {"twice", "copy", "zero", "inner", "main"}
     assert {"add", "nn", "call_tir"} <= await labels(module, "R.|add")
@@ -339,4 +346,4 @@ async def test_it_outlives_requests_that_make_no_sense(client, edit, tmp_path):
     body = b"{ not JSON"
     client._server.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
     assert await edit(FILE, "nul\0.py").findings() == []
-    assert await edit((ROOT / "examples" / "matmul.py").read_text()).findings() == []
+    assert await edit(FILE).findings() == []

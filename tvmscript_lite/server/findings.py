@@ -71,6 +71,9 @@ def _gaps(
             continue
         others = [x.line for x in definition.parts if x.kind == "function" and x is not part]
         causes = [x for x in unknowns if not any(o.first <= offset_of(x) <= o.last for o in others)]
+        errors = (offset_of(each) for each in report.findings if each.severity == "error")
+        if not causes and any(part.span.start <= at <= part.span.end for at in errors):
+            continue
         extent = "not checked at all" if coverage == NOT_AT_ALL else "checked in part"
         reason, hint = (causes[0].message, causes[0].hint) if causes else ("it has errors", "")
         where = f"on line {causes[0].span.line}, " if causes and causes[0].span else ""
