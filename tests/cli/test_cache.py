@@ -238,3 +238,16 @@ def test_a_folder_is_trimmed_to_its_newest_files(tmp_path):
         os.utime(tmp_path / name, (time, time))
     cache.trim(tmp_path, 25)
     assert sorted(os.listdir(tmp_path)) == ["b", "d"]
+
+
+def test_with_its_tables_in_the_cache_the_command_loads_only_larks_parser(project, tmp_path):
+    program = (
+        "import sys; from tvmscript_lite.cli.main import main; main()\n"
+        "print('lark.load_grammar' in sys.modules)\n"
+        "from lark import Lark; print(Lark('start: \"a\"').parse('a').data)"
+    )
+    command = [sys.executable, "-c", program, "print", "kernel.py"]
+    environment = os.environ | {"TVMS_CACHE_DIR": str(tmp_path / "new"), "PYTHONPATH": str(ROOT)}
+    first, second = (subprocess.check_output(command, text=True, env=environment) for _ in "12")
+    assert first.endswith("True\nstart\n")
+    assert second == first.replace("True\nstart", "False\nstart")

@@ -12,6 +12,7 @@ from types import ModuleType
 from tvmscript_lite import __version__
 from tvmscript_lite.cli import report
 from tvmscript_lite.diagnostics import ScriptWarning
+from tvmscript_lite.lazy import defer_package
 from tvmscript_lite.recursion import RECURSION_LIMIT
 
 COMMANDS = {
@@ -46,14 +47,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
-    name = _top_parser().parse_args(words[:1]).command
+    name = words[0] if COMMANDS.keys() & words[:1] else _top_parser().parse_args(words[:1]).command
     command = load_command(name)
     description, _, examples = (command.__doc__ or "").partition("examples:")
     parser = argparse.ArgumentParser(
         prog=f"tvms {name}",
         description=description,
         epilog=examples and f"examples:{examples}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_formatter,
     )
     command.configure(parser)
     args = parser.parse_intermixed_args(words[1:])
@@ -78,6 +79,7 @@ def _tune_process() -> None:
     """Process-wide settings, which the command may change and the library may not."""
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     sys.setrecursionlimit(RECURSION_LIMIT)
+    defer_package("lark")  # With its tables in the cache, the parser needs a third of it.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", str(_OPENMP_SPINS))
 
@@ -86,13 +88,22 @@ def load_command(name: str) -> ModuleType:
     return import_module(f"tvmscript_lite.cli.commands.{name}")
 
 
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """One is made for each option, and without a width it would import `shutil` to find one."""
+    try:
+        columns = int(os.environ.get("COLUMNS") or os.get_terminal_size(1).columns)
+    except (ValueError, OSError):
+        columns = 0
+    return argparse.RawDescriptionHelpFormatter(prog, width=(columns if columns > 0 else 80) - 2)
+
+
 def _top_parser() -> argparse.ArgumentParser:
     listing = "\n".join(f"  {name:12}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="tvms",
         description=f"Work with TVMScript, without TVM.\n\ncommands:\n{listing}",
         epilog="`tvms COMMAND --help` shows a command's options, with examples.",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_formatter,
     )
     parser.add_argument("--version", action="version", version=f"tvms {__version__}")
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of the above")

@@ -15,9 +15,10 @@ class _Clue(NamedTuple):
     pattern: str = ""
 
     def found_in(self, text: str) -> bool:
-        if not any(word in text for word in self.words):
-            return False
-        return not self.pattern or re.search(self.pattern, text) is not None
+        for word in self.words:
+            if word in text:
+                return not self.pattern or re.search(self.pattern, text) is not None
+        return False
 
 
 def _calls(*names: str) -> _Clue:

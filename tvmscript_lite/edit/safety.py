@@ -27,6 +27,9 @@ def same_syntax(first: tree.Node, second: tree.Node) -> bool:
             return False
         if kind is tree.Name or kind is tree.Number:
             is_same = a.text == b.text
+        elif kind is tree.Call:
+            is_same = len(a.items) == len(b.items)
+            pending += (a.callee, b.callee), *zip(a.items, b.items, strict=False)
         elif kind is list:
             is_same = len(a) == len(b)
             pending += zip(a, b, strict=False)

@@ -48,7 +48,7 @@ _KINDS: dict[tuple[str, str], Kind] = {
 }
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ScriptDefinition:
     """A function, module or macro in a file. A module's `members` are those that we read."""
 

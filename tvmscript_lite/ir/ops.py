@@ -59,11 +59,14 @@ _INTEGER_ONLY = BITWISE | {"FloorDiv", "FloorMod"}
 # ---- Constants
 
 
+_HOLD_INT32 = frozenset([None, UNKNOWN, INT32, INT64])
+
+
 def const(value: int | float, dtype: DType | None = None) -> Expr:
     """A constant. Without a type, an int is int32 if it fits, and a float is float32."""
+    if type(value) is int and -0x8000_0000 <= value <= 0x7FFF_FFFF and dtype in _HOLD_INT32:
+        return IntImm(value, INT64 if dtype is INT64 else INT32)
     if dtype is None or dtype is UNKNOWN:
-        if type(value) is int and -0x8000_0000 <= value <= 0x7FFF_FFFF:
-            return IntImm(value, INT32)
         wide = INT64 if value < 2**63 else UINT64
         dtype = {bool: BOOL, float: FLOAT32}.get(type(value), wide)
     if dtype.is_vector:

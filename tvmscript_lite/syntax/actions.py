@@ -20,14 +20,8 @@ class Misplaced(Exception):
 # ---- Lists
 
 first = itemgetter(0)
-
-
-def new_list(parts: Parts) -> Parts:
-    return parts[:1]
-
-
-def pair(parts: Parts) -> Parts:
-    return parts[::2]
+new_list = itemgetter(slice(1))
+pair = itemgetter(slice(None, None, 2))
 
 
 def append(parts: Parts) -> Any:

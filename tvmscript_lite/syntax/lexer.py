@@ -120,17 +120,23 @@ class Lexer:
             terminal = terminal_of(text)
             if terminal is not None:
                 token = new(Token)  # Without a call of `__init__`, which would double the cost.
-                token.start, token.end, token.text, token.type = start, end, text, terminal
+                token.start, token.end, token.text = start, end, text
+                token.type = terminal
                 if text in _NEEDS_CONTEXT:
                     self._contextual(token)
                 else:
                     append(token)
-            elif text.isdigit() and text.isascii():
-                append(Number(start, end, text))
+                continue
+            leaf: Leaf
+            if text.isdigit() and text.isascii():
+                leaf = new(Number)
             elif text.replace(".", "_").isidentifier() and text[0] != ".":
-                append(Name(start, end, text if text.isascii() else normalize("NFC", text)))
+                leaf, text = new(Name), text if text.isascii() else normalize("NFC", text)
             else:
                 self._uncommon(start, end, text)
+                continue
+            leaf.start, leaf.end, leaf.text = start, end, text
+            append(leaf)
 
     def _pieces(self, start: int, stop: int) -> Iterable[tuple[str, ...]]:
         """Each token's text with the space before it. A long text is split lazily."""

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from tvmscript_lite import limits
@@ -27,6 +28,7 @@ class Field(NamedTuple):
     spec: "list[str | Field]"
 
 
+@lru_cache(maxsize=1024)
 def number_value(text: str) -> int | float:
     if len(text) < 20 and text.isdigit() and (text[0] != "0" or text == "0"):
         return int(text)

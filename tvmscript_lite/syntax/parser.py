@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from lark import UnexpectedToken
+from lark.exceptions import UnexpectedToken
 
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.source import Source, Span

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -65,8 +66,15 @@ def _stored() -> Any:
     )
     with open(inside if os.path.exists(inside) else beside, encoding="utf-8") as file:
         grammar = file.read()
-    inputs = f"{_FORMAT} {lark.__version__} {grammar}".encode()
+    inputs = f"{_FORMAT} {grammar}".encode() + _lark_version()
     return json.loads(kept("grammar.tables", inputs, partial(_make, grammar)))
+
+
+def _lark_version() -> bytes:
+    """The text that states it, since asking for `__version__` may load all of Lark."""
+    with suppress(OSError), open(lark.__file__, "rb") as file:
+        return file.read()
+    return lark.__version__.encode()
 
 
 def _make(grammar: str) -> bytes:

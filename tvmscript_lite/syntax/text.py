@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any
 
 from tvmscript_lite.syntax import tree
@@ -9,6 +10,7 @@ from tvmscript_lite.syntax.lexer import STRING_BODY
 from tvmscript_lite.syntax.literals import split_string
 
 CLOSING = {"(": ")", "[": "]", "{": "}", "": ""}
+_ATOMS = frozenset([tree.Name, tree.Number, tree.Call, tree.Subscript])  # The commonest.
 _BIT_LEVELS = frozenset([tree.BIT_OR, tree.BIT_XOR, tree.BIT_AND, tree.SHIFT])
 
 
@@ -50,6 +52,8 @@ def needs_parentheses(operand: tree.Expr, parent: tree.Expr, is_right: bool = Fa
 
 def operand(node: tree.Expr, parent: tree.Expr, is_right: bool = False) -> str:
     text = flat(node)
+    if type(node) in _ATOMS:
+        return text
     is_wrapped = tree.unwrap(node).precedence == tree.WALRUS and type(node) is tree.Paren
     return f"({text})" if needs_parentheses(node, parent, is_right) and not is_wrapped else text
 
@@ -66,6 +70,8 @@ def chain(node: tree.Infix) -> list[tuple[str, tree.Expr, tree.Infix]]:
 
 def primary(node: tree.Expr) -> str:
     """The text of an expression before a call, an index or an attribute."""
+    if type(node) is tree.Name:
+        return node.text
     inner = tree.unwrap(node)
     is_atom = inner.precedence == tree.ATOM and type(inner) is not tree.Number
     return flat(node) if is_atom or inner.precedence == tree.WALRUS else f"({flat(node)})"
@@ -148,8 +154,8 @@ def _parameter(node: tree.Parameter) -> str:
 
 
 _HANDLERS: dict[type, Callable[[Any], str]] = {
-    tree.Name: lambda node: node.text,
-    tree.Number: lambda node: node.text,
+    tree.Name: attrgetter("text"),
+    tree.Number: attrgetter("text"),
     tree.String: lambda node: double_quoted(node.text),
     tree.Concatenation: lambda node: " ".join([flat(part) for part in node.parts]),
     tree.Paren: _paren,

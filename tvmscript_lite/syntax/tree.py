@@ -1,11 +1,13 @@
 """The syntax tree. Every node knows the offsets at which its text starts and ends."""
 
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any, ClassVar, TypeGuard, TypeVar
 
 from tvmscript_lite.records import record
 
 _N = TypeVar("_N", bound="Node")
+_START = attrgetter("start")
 
 # Python's precedences, loosest first.
 WALRUS, STARRED, LAMBDA, CONDITIONAL, OR, AND, NOT, COMPARISON = range(8)
@@ -336,10 +338,12 @@ class ClassDef(Definition):
 
 def children(node: Node) -> list[Node]:
     """The nodes directly below, in the order of the text."""
-    if type(node) is Infix:  # These two make up most of a kernel.
+    if type(node) is Infix:  # These make up most of a kernel.
         return [node.left, node.right]
     if type(node) is Subscript:
         return [node.value, *node.items]
+    if type(node) is Call and len(node.items) < 2:  # A respelling may reorder more.
+        return [node.callee, *node.items]
     found: list[Node] = []
     for name in node.__match_args__[2:]:
         value = getattr(node, name)
@@ -347,7 +351,7 @@ def children(node: Node) -> list[Node]:
             found.append(value)
         elif isinstance(value, list):
             found += value
-    found.sort(key=lambda child: child.start)
+    found.sort(key=_START)
     return found
 
 

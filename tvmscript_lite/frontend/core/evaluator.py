@@ -173,7 +173,7 @@ class Evaluator:
 
     def _name(self, node: tree.Name) -> ScriptValue:
         value = self.scope.names.get(node.text, MISSING)
-        if isinstance(value, ir.Symbol):
+        if value is not MISSING and isinstance(value, ir.Symbol):
             return value
         head, dot, rest = node.text.partition(".")
         value = self.scope.lookup(head)

@@ -29,7 +29,7 @@ _R = TypeVar("_R")
 _Unchecked = Any
 
 _FAILURES = (ArithmeticError, LookupError, TypeError, ValueError)
-_WIDE_FIELD = re.compile(r"\d{5}|\*")
+_WIDE_FIELD = r"\d{5}|\*"
 
 
 def _check_length(length: int) -> None:
@@ -67,7 +67,7 @@ def _modulo(a: _Unchecked, b: _Unchecked) -> _Unchecked:
 
 
 def _check_fields(template: str, values: Sequence[ScriptValue]) -> None:
-    if _WIDE_FIELD.search(template):
+    if re.search(_WIDE_FIELD, template):
         raise too_large("this format is too wide")
     for value in values:
         if type(value) in (tuple, list, dict):

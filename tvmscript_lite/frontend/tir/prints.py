@@ -19,8 +19,8 @@ from tvmscript_lite.syntax import literals, tree
 
 _DEFAULTS = {"sep": " ", "end": "\n"}
 _JOINED = ir.Attrs.of({"sep": "", "end": ""})
-_SPEC = re.compile(r"([+ ]?0?\d{0,3})(\.\d{1,3}(?=[feEgG]))?([dfeEgG]?)")  # Alike in C and Python.
-_CONVERSION = re.compile(r"%([^a-zA-Z%]*[a-zA-Z%])")
+_SPEC = r"([+ ]?0?\d{0,3})(\.\d{1,3}(?=[feEgG]))?([dfeEgG]?)"  # Alike in C and Python.
+_CONVERSION = r"%([^a-zA-Z%]*[a-zA-Z%])"
 
 
 def is_print(evaluator: Evaluator, node: tree.Expr) -> bool:
@@ -86,7 +86,7 @@ def _fields(evaluator: Evaluator, node: tree.String) -> Iterable[ScriptValue]:
 
 def _interpolated(template: str, values: tuple[ScriptValue, ...]) -> Iterable[ScriptValue]:
     """The parts of `template % values`."""
-    parts, rest = _CONVERSION.split(template), iter(values)
+    parts, rest = re.split(_CONVERSION, template), iter(values)
     if (count := sum(spec != "%" for spec in parts[1::2])) != len(values):
         message = f"this format takes {counted(count, 'value')}, not {len(values)}"
         raise error(message, code="arguments")
@@ -103,7 +103,7 @@ def _interpolated(template: str, values: tuple[ScriptValue, ...]) -> Iterable[Sc
 def _converted(value: ScriptValue, spec: str) -> ScriptValue:
     if not spec:
         return _shown(value)
-    found = _SPEC.fullmatch(spec)
+    found = re.fullmatch(_SPEC, spec)
     if found and isinstance(value, ir.Expr) and value.dtype.is_number and not value.dtype.is_vector:
         letter = found[3] or "d"
         if letter != "d" and not value.dtype.is_float:

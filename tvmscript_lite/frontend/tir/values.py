@@ -64,6 +64,8 @@ class ArrayType(Construct):
 
 
 def as_expr(value: ScriptValue) -> ir.Expr:
+    if type(value) is int:  # First, since an `isinstance` that fails is slow.
+        return ops.const(value)
     if isinstance(value, ir.Expr):
         return value
     if isinstance(value, (int, float)):  # A tuple of types is quicker than a union.

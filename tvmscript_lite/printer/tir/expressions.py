@@ -18,7 +18,7 @@ from tvmscript_lite.syntax.literals import quote
 
 _SYMBOLS = {op: symbol for symbol, op in INFIX_OPS.items()}
 _FUNCTIONS = {op: name for name, op in FUNCTION_OPS.items()}
-_SIMPLE_FIELD = re.compile(r"[\w .+*/%-]*(\[[\w ,.+*/%-]*\][\w .+*/%-]*)*")
+_SIMPLE_FIELD = r"[\w .+*/%-]*(\[[\w ,.+*/%-]*\][\w .+*/%-]*)*"
 _ALWAYS_NAMED = (ir.BOOL, ir.INT32, ir.INT64, ir.FLOAT32)  # This saves loading the table.
 _SYNC_DEFAULTS = (ops.const(False), ops.const(-1))
 
@@ -265,7 +265,7 @@ class ExpressionPrinter:
             fields.append(self.value(part))
             f_string += f"{{{fields[-1]}{spec.replace('%', ':')}}}"
             template += spec or "%s"
-        if all(map(_SIMPLE_FIELD.fullmatch, fields)):
+        if all(re.fullmatch(_SIMPLE_FIELD, field) for field in fields):
             return f"f{quote(f_string)}"
         return f"{quote(template)} % {tuple_text(fields)}"
 
