@@ -1,4 +1,4 @@
-"""Time tvmscript_lite on generated scripts, beside TVM 0.27 and black where they are installed.
+"""Time tvmscript_lite on generated scripts, beside TVM 0.27, black and ruff where installed.
 
 The two sides take turns on the same fresh input, and each figure is the best of its rounds.
 A ratio above 1 means that tvmscript_lite is faster. Compare ratios, not times, between runs.
@@ -15,7 +15,7 @@ import timing
 import workload
 from options import at_least_one, one_of
 
-ROWS = ["parse", "print", "equal", "fmt", "start"]
+ROWS = ["parse", "print", "equal", "fmt", "start", "repo", "again"]
 
 
 def measure(name: str, has_peer: bool, batches: list[list[str]]) -> str:
@@ -25,7 +25,7 @@ def measure(name: str, has_peer: bool, batches: list[list[str]]) -> str:
     sides = [job.ours, job.theirs] if has_peer else [job.ours]
     ours, *theirs = [seconds * 1e3 for seconds in timing.best_times(sides, batches)]
     line = f"{name:6}{ours:10.2f} ms  {job.peer:6}"
-    return line + (f"{theirs[0]:10.2f} ms{theirs[0] / ours:8.2f}x" if theirs else f"{'-':>13}")
+    return line + (f"{theirs[0]:10.2f} ms{theirs[0] / ours:8.3f}x" if theirs else f"{'-':>13}")
 
 
 def main() -> None:

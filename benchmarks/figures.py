@@ -86,7 +86,7 @@ def main() -> None:
         corpus.ensure(args.corpus, args.clone)
     except (corpus.CorpusError, OSError) as error:
         sys.exit(str(error))
-    print(timing.setup(["tvm", "black"]))
+    print(timing.setup(timing.usable_peers(["tvm", "black", "ruff"])))
     if args.only.pattern or args.every > 1:
         print(f"A sample: --only '{args.only.pattern}' --every {args.every}")
     sys.stdout.flush()  # Or each forked process would print this again.

@@ -1,6 +1,7 @@
 """The tables of speed on the corpus: the jobs on text, and the run times of kernels."""
 
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,9 +12,10 @@ import oracle
 import tvmscript_lite as tvms
 from corpus import Script
 from tables import markdown
-from timing import JOBS, best_times, seconds
+from timing import JOBS, best_times, seconds, usable_peers
 
 _CALLS = 7
+_REPOSITORY_ROUNDS = 2  # One takes half a minute.
 
 
 class Row(NamedTuple):
@@ -29,9 +31,14 @@ def jobs_table(folder: Path, rounds: int) -> str:
     lines = []
     for row in _rows(folder):
         job = JOBS[row.job]
-        batches = (_renamed(row.scripts, number) for number in range(rounds + 1))
+        if not usable_peers([job.peer]):
+            print(f"leaving out {row.label}: {job.peer} is not installed", file=sys.stderr)
+            continue
+        count = min(rounds, _REPOSITORY_ROUNDS) if job.peer == "ruff" else rounds
+        batches = (_renamed(row.scripts, number) for number in range(count + 1))
         ours, theirs = best_times([job.ours, job.theirs], batches)
-        lines.append([row.label, row.peer, f"{theirs / ours:.{1 if theirs > ours else 2}f}"])
+        digits = 1 if theirs > ours else 2 if theirs > ours / 10 else 3
+        lines.append([row.label, row.peer, f"{theirs / ours:.{digits}f}"])
     return markdown(["Job", "Peer", "The peer's time over ours"], lines, labels=2)
 
 
@@ -53,6 +60,8 @@ def _rows(folder: Path) -> list[Row]:
     kernels, on_cpu = [*plain, *scheduled, *gpu], [*plain, *scheduled]
     softmax = Script(folder, "dumps/plain/softmax.py")
     model = Script(folder, "dumps/models/decoder_2_gpu.py")
+    files = corpus.scripts(folder, ["files/v0.26.0"])
+    ruff = "`ruff format --check` and `ruff check`, without their cache"
     return [
         Row("parse", kernels, f"parsing {len(kernels)} kernels", "TVM's parser"),
         Row(
@@ -71,6 +80,8 @@ def _rows(folder: Path) -> list[Row]:
         Row("equal", kernels, "structural equality", "TVM's C++"),
         Row("features", on_cpu, "from text to features", "meta_schedule's extractor"),
         Row("compile", plain, "from text to a callable kernel, not cached", "TVM's LLVM back end"),
+        Row("repo", files, f"`fmt --check` and `check` on {len(files)} files, not cached", ruff),
+        Row("again", files, "the same a second time", ruff),
     ]
 
 

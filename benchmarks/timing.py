@@ -58,10 +58,14 @@ def usable_peers(names: Iterable[str]) -> set[str]:
 def setup(peers: Iterable[str]) -> str:
     """Two lines that name the versions and the machine."""
     versions = {"tvmscript_lite": tvms.__version__, "lark": metadata.version("lark")}
-    versions |= {name: import_module(name).__version__ for name in sorted(peers)}
+    versions |= {name: _version(name) for name in sorted(peers)}
     packages = ", ".join(f"{name} {version}" for name, version in versions.items())
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     return f"{packages}\nPython {platform.python_version()} on {machine}"
+
+
+def _version(peer: str) -> str:
+    return getattr(import_module(peer), "__version__", None) or metadata.version(peer)
 
 
 def _timed(work: Callable[[Any], object], prepare: Callable[[str], object] = str) -> Side:
@@ -102,6 +106,37 @@ def _starting(*arguments: str) -> Side:
     return side
 
 
+def _on_repository(
+    program: Callable[[], list[str]], commands: Sequence[str], is_repeat: bool = False
+) -> Side:
+    """Whole processes on a folder with a file for each text: the first time, or else the second."""
+
+    def side(texts: list[str]) -> float:
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
+            for number, text in enumerate(texts):
+                Path(folder, f"file_{number}.py").write_text(text, encoding="utf-8")
+            environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "TVMS_CACHE_DIR": cache}
+
+            def run(command: str) -> None:
+                words = [*program(), *command.split(), folder]
+                done = subprocess.run(words, capture_output=True, text=True, env=environment)
+                if done.returncode not in (0, 1, 2) or "internal error" in done.stderr:
+                    raise RuntimeError(f"`{command}` failed: {done.stderr[-500:]}")
+
+            return [seconds(run, commands) for _ in range(1 + is_repeat)][-1]
+
+    return side
+
+
+def _tvms() -> list[str]:
+    return [sys.executable, "-m", "tvmscript_lite"]
+
+
+def _ruff() -> list[str]:
+    """The program itself, since `python -m ruff` would add Python's start."""
+    return [os.fsdecode(import_module("ruff.__main__").find_ruff_bin())]
+
+
 def _from_oracle(name: str) -> Callable[..., Any]:
     """A function of `oracle`, which is imported at the first call because TVM is optional."""
     load = cache(lambda: getattr(import_module("oracle"), name))
@@ -116,6 +151,7 @@ def _black(text: str) -> None:
 
 
 _tvm_parse, _tvm_build = _from_oracle("parse"), _from_oracle("build")
+_ruff_uncached = _on_repository(_ruff, ["format --check --no-cache", "check --no-cache"])
 
 JOBS = {
     "parse": Job(_timed(tvms.parse), "tvm", _timed(_tvm_parse)),
@@ -127,6 +163,8 @@ JOBS = {
     ),
     "fmt": Job(_timed(tvms.format_source), "black", _timed(_black)),
     "start": Job(_starting("-m", "tvmscript_lite", "print"), "tvm", _starting("-c", _TVM_PRINT)),
+    "repo": Job(_on_repository(_tvms, ["fmt --check", "check"]), "ruff", _ruff_uncached),
+    "again": Job(_on_repository(_tvms, ["fmt --check", "check"], True), "ruff", _ruff_uncached),
     "features": Job(
         _timed(lambda text: tvms.analysis.per_store_features(tvms.parse(text))),
         "tvm",

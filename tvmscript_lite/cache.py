@@ -2,9 +2,12 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from zlib import crc32
+
+_SECONDS_TO_ABANDON = 24 * 3600
 
 
 def cache_directory() -> str | None:
@@ -43,13 +46,20 @@ def kept(name: str, inputs: bytes, make: Callable[[], bytes]) -> bytes:
 
 
 def trim(folder: os.PathLike[str], most_bytes: int) -> None:
-    """Remove a folder's files, oldest first, until the rest fit. Others may be at it too."""
+    """Remove a folder's files, oldest first, until the rest fit. Others may be at it too.
+
+    A subfolder is some process's scratch space, which a kill has left behind if it is old.
+    """
     files = []
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):
                 if entry.is_file():
                     files.append((entry.stat().st_mtime_ns, entry.stat().st_size, entry.path))
+                elif entry.stat().st_mtime < time.time() - _SECONDS_TO_ABANDON:
+                    from shutil import rmtree
+
+                    rmtree(entry.path)
     for _, size, path in sorted(files, reverse=True):
         if (most_bytes := most_bytes - size) < 0:
             with suppress(OSError):

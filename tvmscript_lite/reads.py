@@ -41,6 +41,13 @@ def read_bytes(path: str) -> bytes:
     return content
 
 
+def is_file(path: str) -> bool:
+    """Like `os.path.isfile`, for work whose result depends on the answer."""
+    if (reads := _reads.get()) is not None:
+        reads.add((path, current_digest(path)))
+    return os.path.isfile(path)
+
+
 def current_digest(path: str) -> str:
     """What would be recorded for a path now. A pipe is not opened, as that would drain it."""
     try:

@@ -118,6 +118,15 @@ def test_an_import_that_was_missing_is_seen(tvms_cli, project):
     assert before != tvms_cli("check", "kernel.py") == tvms_cli("check", "kernel.py", "--no-cache")
 
 
+def test_a_folder_that_becomes_a_package_moves_its_absolute_imports(tvms_cli):
+    write("names.py", "from tvm.script import tir as T\n")
+    write("inner/kernel.py", KERNEL.replace("tvm.script import tir as", "names import"))
+    before = tvms_cli("check", "inner/kernel.py")
+    write("inner/__init__.py", "")
+    after = tvms_cli("check", "inner/kernel.py")
+    assert before != after == tvms_cli("check", "inner/kernel.py", "--no-cache")
+
+
 def test_an_edit_during_the_run_is_seen(tvms_cli, project, monkeypatch):
     original = check.check_file
 
@@ -236,8 +245,11 @@ def test_a_folder_is_trimmed_to_its_newest_files(tmp_path):
     for time, name in enumerate("cadb"):
         (tmp_path / name).write_bytes(bytes(10))
         os.utime(tmp_path / name, (time, time))
+    for name in "abandoned", "in use":
+        write(tmp_path / name / "kernel.c", "")
+    os.utime(tmp_path / "abandoned", (0, 0))
     cache.trim(tmp_path, 25)
-    assert sorted(os.listdir(tmp_path)) == ["b", "d"]
+    assert sorted(os.listdir(tmp_path)) == ["b", "d", "in use"]
 
 
 def test_with_its_tables_in_the_cache_the_command_loads_only_larks_parser(project, tmp_path):

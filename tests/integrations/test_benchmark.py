@@ -87,7 +87,7 @@ def test_every_row_of_compare_gives_a_time():
     command = [sys.executable, ROOT / "benchmarks" / "compare.py", *options]
     out = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     rows = re.findall(r"(?m)^(\w+) +\d+\.\d+ ms", out)
-    assert rows == ["parse", "print", "equal", "fmt", "start"]
+    assert rows == ["parse", "print", "equal", "fmt", "start", "repo", "again"]
 
 
 def test_harvest_takes_whole_files_and_each_self_contained_script_once(clone):

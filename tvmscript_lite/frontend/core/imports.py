@@ -91,7 +91,7 @@ def module_source(importer: str, module: str) -> Source | None:
         reads.record(importer, None)
         return None
     name, folder = module.lstrip("."), os.path.abspath(os.path.dirname(importer))
-    while name == module and os.path.isfile(os.path.join(folder, "__init__.py")):
+    while name == module and reads.is_file(os.path.join(folder, "__init__.py")):
         if folder == (folder := os.path.dirname(folder)):
             break
     parents = [os.pardir] * (len(module) - len(name) - 1)
