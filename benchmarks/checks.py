@@ -3,6 +3,8 @@
 import ast
 import io
 import re
+import runpy
+import tempfile
 import tokenize
 from collections import Counter
 from collections.abc import Iterator
@@ -45,6 +47,21 @@ def roundtrip(script: Script) -> None:
     again = tvms.parse(printed := node.script())
     assert tvms.structural_equal(node, again), "differs after the round trip"
     assert again.script() == printed, "the second print differs from the first"
+
+
+def live(script: Script) -> None:
+    """Run with our decorators in place of TVM's, a file gives the IR that is read from its text."""
+    text = re.sub(r"(?m)^from tvm(?=\.script import)", "from tvmscript_lite", script.text)
+    if re.search(r"(?m)^(from|import) tvm\b", text):
+        raise NoReference
+    try:
+        expected = tvms.parse(script.text)
+    except tvms.ScriptError:
+        raise NoReference from None
+    with tempfile.NamedTemporaryFile("w", suffix=".py", encoding="utf-8") as file:
+        print(text, file=file, flush=True)
+        made = runpy.run_path(file.name)[re.findall(r"(?m)^(?:def|class) (\w+)", text)[0]]
+    assert tvms.structural_equal(expected, made), "the decorator gives another IR"
 
 
 def meaning(script: Script) -> None:

@@ -47,6 +47,7 @@ CHECKS = {
     "fmt": Check("Format", checks.fmt, [_NEWEST, RELAX[-1], *KERNELS, "files/*"]),
     "run": Check("Same numbers", checks.run, [*KERNELS, "dumps/lowered"]),
     "schedules": Check("Same numbers", checks.random_schedule, [_RANDOM]),
+    "live": Check("Same IR", checks.live, ["closed/v0.19.0", _NEWEST, RELAX[-1]]),
     "features": Check("Agree", checks.features, KERNELS),
     "all-features": Check("Agree in all 164 columns", checks.all_features, KERNELS),
 }
@@ -79,6 +80,11 @@ TABLES = [
             "kernels printed by 0.27": "dumps/*",
             "random schedules": _RANDOM,
         },
+    ),
+    Table(
+        "Decorated scripts from",
+        ["live"],
+        {"0.19": "closed/v0.19.0", "0.26": _NEWEST, "0.26, Relax": RELAX[-1]},
     ),
     Table(
         "Features of kernels",
