@@ -102,6 +102,7 @@ MERGED: list[tuple[Any, ...]] = [
     ],
     (26, "tvm.tirx.generic.floordiv", "tvm.tirx.floordiv"),
     (27, "tvm.relax.Constant", "tvm.relax.const"),
+    (27, "tvm.relax.DataTypeImm", "tvm.script.relax.dtype"),
 ]
 # Names under `tvm.relax` that two releases have, with different meanings.
 REUSED = {
@@ -131,6 +132,7 @@ class Step:
         self._words = [tuple(row[1:])[order] for row in WORDS if row[0] == later]
         pairs = [row[1:][order] for row in PATHS + MERGED * is_forward if row[0] == later]
         self._stated = {old.paths[a]: new.paths.get(b, b) for a, b in pairs if a}
+        self._stated_paths = {old.paths[a]: b for a, b in pairs if a and b in new.paths}
         self._members = [(row[1], *row[2:][order]) for row in MEMBERS if row[0] == later]
         self._old_paths, self._new_paths = _paths_by_origin(old), _paths_by_origin(new)
         self._by_name: dict[str, set[str]] = defaultdict(set)
@@ -243,7 +245,8 @@ class Step:
             return f"{parent}.{names[0]}"
         if successor and successor.startswith("builtins."):
             return successor
-        return min(self._new_paths.get(successor or "", ()), key=self._rank, default=None)
+        best = min(self._new_paths.get(successor or "", ()), key=self._rank, default=None)
+        return self._stated_paths.get(origin, best)
 
     def _rank(self, path: str) -> tuple[object, ...]:
         """Of an object's names, the best is one that its own package exports."""
@@ -272,7 +275,7 @@ class Step:
             ]
             is_kept = name in members or (name in found and names[1:2] != found[:1])
             new = name if is_kept else found[0] if found else None
-            is_gone = not new and is_own and isinstance(node, Function)
+            is_gone = not new and is_own and (isinstance(node, Function) or name.isupper())
             is_gone = is_gone and _last(successor) in self._respelled(_last(origin))
             if name[0] != "_" and new != name and (is_gone or (new and (is_own or inherits))):
                 rows.append((name, f".{new}" if new else ""))

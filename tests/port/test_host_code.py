@@ -150,6 +150,15 @@ FORWARDS = """
 +size = pytest.fixture(lambda size_case: size_case[0])
 +dtype = pytest.fixture(lambda size_case: size_case[1])
 
+-from tvm import relax as rx
++from tvm.script import relax
+-rx.DataTypeImm("int8")
++relax.dtype("int8")
+
+ import tvm
+-isinstance(x, tvm.tir.Buffer), isinstance(tvm.tir.BufferLoad(b, i), tvm.tir.BufferLoad)
++tvm.tirx.is_buffer_var(x), isinstance(tvm.tirx.BufferLoad(b, i), tvm.ir.TensorLoad)
+
  import tvm
 -ns = tvm.tir
 +ns = tvm.tirx
@@ -277,6 +286,9 @@ def test_backwards(old, new):
         ("def f(x: tvm.ir.Expr): x.dtype", "dtype", ".ty.dtype"),
         ("tvm.relax.Constant(data, ty)", "tvm.relax.Constant", "parameters differ"),
         ("tvm.te.placeholder([1]).shape[0].dtype", "dtype", ".ty.dtype"),
+        ("isinstance(x, (int, tvm.ir.PrimExpr))", "tvm.ir.PrimExpr", "is_prim_expr"),
+        ("tvm.script.tirx.int32(is_size_var=True)", "is_size_var=True", "remove it"),
+        ("isinstance(x, int | tvm.tirx.Buffer)", "tvm.tirx.Buffer", "is_buffer_var"),
         ("tvm.relax.Var('v').vid", "vid", "identity"),
         ("isinstance(x, (int, tvm.relax.PrimValue))", "tvm.relax.PrimValue", "is_prim_expr"),
         ("tvm.relax.call_tir(f, x, y, tir_vars=n)", "tir_vars", "among the arguments"),
@@ -417,6 +429,39 @@ def test_a_member_that_another_base_may_define_is_not_edited():
 def test_the_number_in_a_wrapped_scalar_is_listed():
     _, [note] = port("from tvm import relax\nx = relax.PrimValue(1)\nx.value.value\n")
     assert note.span.line == 3
+
+
+def test_a_member_that_is_gone_is_listed_although_its_class_is_renamed():
+    new, [note] = port("import tvm\ndef f(x: tvm.runtime.ObjectPath):\n    return x.map_value(1)\n")
+    assert "AccessPath" in new and (note.span.line, note.span.text) == (4, "map_value")
+
+
+def test_a_callee_stays_if_its_successor_would_hide_a_keyword_that_is_gone():
+    text = "import tvm\ntvm.relax.PrimStructInfo(value=n)\n"
+    new, notes = port(text)
+    assert new == text and "no `value=`" in notes[0].hint
+
+
+def test_the_scripts_show_which_meaning_a_name_has():
+    text = f"import tvm\nfrom tvm.script import tirx as T\n@T.prim_func\n{KERNEL}"
+    text = text.replace("T.block", "T.sblock") + "tvm.relax.analysis.well_formed(m)\n"
+    assert "check_well_formed(m)" in port(text)[0]
+
+
+def test_a_kernel_with_scalars_after_its_outputs_is_listed_where_nn_calls_it():
+    text = """
+        from tvm.relax.frontend import nn
+        from tvm.script import tirx as T
+        def make():
+            @T.prim_func(s_tir=True)
+            def fill({}):
+                B[0] = n
+            return fill
+        nn.op.tensor_ir_op(make(), "fill", [n], out)
+        """.format
+    _, [note] = port(text('B: T.Buffer((1,), "int64"), n: T.int64'))
+    assert note.span.line == 8 and "before its outputs" in note.hint
+    assert port(text('n: T.int64, B: T.Buffer((1,), "int64")'))[1] == []
 
 
 def test_names_that_come_through_a_module_of_the_users(tvms_cli, tmp_path):

@@ -5,11 +5,14 @@ imported: names are looked up in the library modules below, with what those load
 """
 
 import pkgutil
+import runpy
 import sys
+from pathlib import Path
 from types import FunctionType, ModuleType
 
 import pytest
 
+import tvmscript_lite as tvms
 from tvmscript_lite.dialects import moves
 
 tvm = pytest.importorskip("tvm", minversion="0.25")
@@ -18,6 +21,7 @@ pytest.importorskip("tvm.s_tir.dlight")
 pytest.importorskip("tvm.s_tir.meta_schedule")
 pytest.importorskip("tvm.topi")
 
+ROOT = Path(__file__).parents[2]
 INSTALLED = int(tvm.__version__.split(".")[1])
 NOT_LIBRARY = {"web", "exec", "rpc", "disco", "contrib", "support", "testing", "backend", "libinfo"}
 
@@ -68,3 +72,12 @@ def test_no_stale_name_exists(stale):
     # That file was left behind in the wheels, and cannot be imported.
     assert {path for path in stale if exists(path)} <= {"tvm.ir.type_relation"}
     assert sum(exists(path) is False for path in stale) > 1000
+
+
+def test_a_ported_program_runs(tmp_path, capsys):
+    old = (ROOT / "examples" / "old" / "schedule.py").read_text()
+    (path := tmp_path / "new.py").write_text(
+        tvms.migrate_source(old, to=f"0.{INSTALLED}", host=True)
+    )
+    runpy.run_path(str(path))
+    assert capsys.readouterr().out == "256.0\n"

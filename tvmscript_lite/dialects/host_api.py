@@ -23,7 +23,7 @@ ADVICE = {
     r"\.CompareBeforeAfter": "apply the pass, and call `tvm.ir.assert_structural_equal`",
     r"\.(Allocate|AllocateConst)": "`AllocBuffer` is a statement of its own, with no body",
     r"\.LetStmt": "`Bind` is a statement of its own, with no body",
-    r"\.DataTypeImm": "`R.dtype(...)` makes one; its class is `tvm.ir.GenericConst`",
+    r"\.PrimStructInfo\.value=": "a scalar's type no longer holds its value",
     r"\.generic": "use Python's operators, or `topi.cast`",
     r"\.Module\.entry_func": 'look the function up by its name, as in `module["main"]`',
     r"\.(stmt_functor|PyStmtExpr\w+|functor)": (
@@ -104,10 +104,19 @@ SIZE_VARIABLES = {"SizeVar", "size_var"}
 ONLY_CALLED = {
     "PrimValue": "a scalar needs no wrapper now; `tvm.ir.is_prim_expr` tests for one",
     "Constant": "its class is `tvm.ir.GenericConst`, whose `.value` was `.data`",
+    "DataTypeImm": "its class is `tvm.ir.GenericConst`, as for a tensor",
     "SizeVar": "every `Var` would pass for one; size variables are gone",
 }
 # Classes that merged into a wider one, and what tests for them since.
 PREDICATES = {"PrimExpr": "tvm.ir.is_prim_expr", "PrimValue": "tvm.ir.is_prim_expr"}
+
+# Classes whose names stay, but only as functions: the release that did it, and the class since.
+ONLY_CONSTRUCTORS = {
+    "BufferLoad": (27, "tvm.ir.TensorLoad"),
+    "BufferRegion": (27, "tvm.ir.TensorRegion"),
+}
+# Classes whose names stay, but for a wider class: the release that did it, and the test since.
+WIDENED = {"Buffer": (26, "tvm.tirx.is_buffer_var")}
 
 # Names after `T.` that came to mean something else, and those that no renaming can port.
 REUSED_AFTER_T = {"alloc_buffer"}
@@ -162,3 +171,5 @@ TAKE_TARGETS = {
     *("Target", "build", "compile", "target", "with_host", "VDevice", "extract_tasks"),
     *("tune_tir", "tune_relax", "compile_tir", "compile_relax"),
 }
+# The functions of `nn` that call a kernel with its inputs, and allocate its outputs.
+TAKE_KERNELS = {"tensor_ir_op"}

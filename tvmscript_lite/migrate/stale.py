@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from tvmscript_lite.diagnostics import Diagnostic, error
 from tvmscript_lite.dialects import Dialect
 from tvmscript_lite.frontend.scripts import ScriptFile
-from tvmscript_lite.source import Edit, Span
+from tvmscript_lite.source import Edit, Source, Span
 
 if TYPE_CHECKING:
     from tvmscript_lite.migrate.embedded import Migrate
-    from tvmscript_lite.port import Stale
+    from tvmscript_lite.port import Port, Stale
 
 PORTED, STALE, PORTABLE = "names ported", "stale names", "portable names"
 _MAY_USE_TVM = re.compile(r"tvm|\b(tirx?|s_tir|relax|dlight|nd|T|R)\.")
@@ -57,9 +57,22 @@ def host_outcome(
         file = file.edited(port.edits, target.version)
         if (port := port_host(file, request)).unread > before.unread:
             raise error("not migrated: the ported host code would not parse", where, code="unsafe")
+        port.places.extend(_lost_places(before, port, file.source))
+        port.places.sort(key=lambda place: place.span.start)
     places = [place for place, _ in embedded if not (options.edits and place.is_fixed)]
     notes = [*_notes([*places, *port.places], target, tally)]
     return HostOutcome(file.source.original, notes, tally)
+
+
+def _lost_places(before: "Port", after: "Port", source: Source) -> Iterator["Stale"]:
+    """What was left to do, and is hidden now that the class of its owner has another name."""
+    noted = {place.span.line for place in after.places}
+    for place in (each for each in before.places if not each.is_fixed):
+        _, start, end = place.span
+        start += sum(len(x.text) - (x.end - x.start) for x in before.edits if x.end <= start)
+        span = Span(source, start, start + end - place.span.start)
+        if span.text == place.span.text and span.line not in noted:
+            yield place._replace(span=span)
 
 
 def _embedded(

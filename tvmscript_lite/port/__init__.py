@@ -7,6 +7,7 @@ from tvmscript_lite.diagnostics import Diagnostic
 from tvmscript_lite.dialects import Dialect
 from tvmscript_lite.frontend.scripts import ScriptFile
 from tvmscript_lite.port.builder import port_builder
+from tvmscript_lite.port.calls import report_calls
 from tvmscript_lite.port.context import Context, Request, Stale
 from tvmscript_lite.port.members import port_members
 from tvmscript_lite.port.names import port_names
@@ -33,7 +34,7 @@ def port_host(file: ScriptFile, request: Request) -> Port:
         or file.definitions
         or "tvm." in file.outline.code
     ):
-        for rule in port_names, port_members, port_builder, port_strings, _report_unread:
+        for rule in _RULES:
             rule(context)
     places = sorted(context.places, key=lambda place: place.span.start)
     return Port(places, context.edits, len(context.program.unread))
@@ -48,6 +49,9 @@ def _report_unread(context: Context) -> None:
         )
         if not is_script and mention.search(context.file.outline.code, span.start, span.end):
             context.report(span, "", "port it by hand")
+
+
+_RULES = (port_names, port_members, port_builder, port_strings, report_calls, _report_unread)
 
 
 def diagnostic(place: Stale, target: Dialect, remark: str = "") -> Diagnostic:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from tvmscript_lite.dialects import Dialect
+from tvmscript_lite.dialects.detect import generation
 from tvmscript_lite.frontend.scripts import ScriptFile
 from tvmscript_lite.port.program import Program
 from tvmscript_lite.port.resolver import Resolver
@@ -59,7 +60,10 @@ class Context:
         is_same = self.original is self.file
         resolver = self.resolver if is_same else Resolver(Program(self.original.outline))
         paths = map(resolver.path, resolver.program.all(ast.Attribute))
-        return likely_releases([*filter(None, paths), *resolver.imports.values()])
+        has_kernels = "prim_func" in self.original.outline.code
+        versions = generation(self.original.dialects) if has_kernels else ()
+        names = [*filter(None, paths), *resolver.imports.values()]
+        return likely_releases(names, {each.minor for each in versions})
 
     def is_in_script(self, node: ast.AST) -> bool:
         return bisect_right(self._script_edges, self.span(node).start) % 2 == 1

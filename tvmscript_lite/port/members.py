@@ -1,9 +1,8 @@
 """Ports the methods and fields of TVM's objects, and the keywords of its functions."""
 
 import ast
-import re
 
-from tvmscript_lite.dialects.host_api import CHANGED_FIELDS, COUNTED_LLVM_ARGUMENTS
+from tvmscript_lite.dialects.host_api import CHANGED_FIELDS
 from tvmscript_lite.dialects.moves import ANY_OWNER, last_words
 from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.fields import port_field, report_field
@@ -11,8 +10,6 @@ from tvmscript_lite.port.names import is_scripts_own
 from tvmscript_lite.port.resolver import USERS, Owners, is_tvm
 from tvmscript_lite.port.successors import Successor
 from tvmscript_lite.source import Span
-
-_COUNT = re.compile(r"""[\w.]+\.(uint32\(\d+\)|const\(\d+, *["']uint32["']\))""")
 
 
 def port_members(context: Context) -> None:
@@ -43,7 +40,6 @@ def port_members(context: Context) -> None:
                 span = context.span(keyword)
                 span = span._replace(end=span.start + len(keyword.arg))
                 _port(context, span, f"{keyword.arg}=", _callees(context, call.func))
-        _report_argument_count(context, call)
     for cls in context.program.all(ast.ClassDef):
         for method in (each for each in cls.body if isinstance(each, ast.FunctionDef)):
             _report_override(context, cls, method)
@@ -108,13 +104,3 @@ def _report_override(context: Context, cls: ast.ClassDef, method: ast.FunctionDe
                 span._replace(end=span.start + 4 + len(method.name)), method.name, advice
             )
             break
-
-
-def _report_argument_count(context: Context, call: ast.Call) -> None:
-    name = getattr(call.func, "attr", "")
-    if name.startswith("call_llvm_") and context.target.minor not in COUNTED_LLVM_ARGUMENTS:
-        counts = (each for each in call.args[1:3] if _COUNT.fullmatch(context.span(each).text))
-        for count in counts if context.old.minor in COUNTED_LLVM_ARGUMENTS else ():
-            advice = f"it takes no number of arguments now: remove `{context.span(count).text}`"
-            span = context.span(call.func)
-            context.report(span._replace(start=span.end - len(name)), name, advice)

@@ -11,7 +11,7 @@ from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.fixtures import joint_fixtures, port_fixtures
 from tvmscript_lite.port.imports import Imports
 from tvmscript_lite.port.successors import Successor
-from tvmscript_lite.source import Edit
+from tvmscript_lite.source import Edit, Span
 
 _SCRIPT_MODULE = re.compile(
     r"tvm\.(script\.((parser|ir_builder)\.)?(tirx?|relax|ir)|(tirx|relax)\.script(\.builder)?)(?=\.)"
@@ -106,11 +106,26 @@ def _successor(context: Context, use: _Use) -> Successor:
         problem = "it only says that a size is not negative; `--drop-size-hints` drops that"
     elif is_renamed and name in host_api.ONLY_CALLED and arguments is None:
         problem = "" if _type_test(context, use) else host_api.ONLY_CALLED[name]
+    elif (test := _predicate(context, use)) and _is_tested(context, use):
+        problem = "" if _type_test(context, use) else f"its class is wider now; test with `{test}`"
+    elif arguments is None and (cls := _since(context, host_api.ONLY_CONSTRUCTORS, new.path)):
+        return Successor(cls)
     # Under a name that both versions have, the call may be right as it is.
     elif keywords and (new.path == use.path or None in keywords or not _can_be_named(context, use)):
         first = keywords.count("") + 1
         problem = f"it is `{new.path}`, whose parameters differ from number {first} on"
+    elif lost := _lost_keyword(context, use, new.path):
+        problem = f"it is `{new.path}`, which has no `{lost}`"
     return Successor(use.path, problem, use.path) if problem and not new.problem else new
+
+
+def _lost_keyword(context: Context, use: _Use, new: str) -> str:
+    """A keyword that is gone, and that nothing would find any more under the callee's new name."""
+    call, successor = context.program.parent[use.nodes[-1]], context.successors.of_member
+    is_moved = new != use.path and _arguments(context, use) is not None
+    names = [f"{each.arg}=" for each in getattr(call, "keywords", ()) if each.arg and is_moved]
+    lost = (x for x in names if successor(use.path, x).problem and not successor(new, x).problem)
+    return next(lost, "")
 
 
 def _arguments(context: Context, use: _Use) -> list[ast.expr] | None:
@@ -155,27 +170,50 @@ def _after_t(context: Context, path: str, module: str) -> Successor:
     return Successor(f"{context.successors.of(module).path}.{name}{dot}{rest}")
 
 
+def _predicate(context: Context, use: _Use) -> str:
+    """What tests for a class that has merged into a wider one. Empty for any other name."""
+    name, new = use.path.rpartition(".")[2], context.successors.of(use.path).path
+    if not new.endswith(f".{name}"):
+        return host_api.PREDICATES.get(name, "")
+    return _since(context, host_api.WIDENED, new)
+
+
+def _since(context: Context, table: dict[str, tuple[int, str]], path: str) -> str:
+    """A table's entry for one of TensorIR's classes, if it holds in the target."""
+    first, entry = table.get(path.rpartition(".")[2], (0, ""))
+    is_node = re.fullmatch(r"tvm\.tirx\.((expr|stmt|buffer)\.)?\w+", path)
+    return entry if is_node and context.target.minor >= first else ""
+
+
 def _type_test(context: Context, use: _Use) -> ast.Call | None:
-    """The `isinstance` that tests for a class which has given way to a predicate."""
-    call, name = context.program.parent[use.nodes[-1]], use.path.rpartition(".")[2]
-    match call:
+    """The `isinstance` that tests for such a class alone, if its text is simple to edit."""
+    match call := context.program.parent[use.nodes[-1]]:
         case ast.Call(ast.Name("isinstance"), [_, tested], []) if tested is use.nodes[-1]:
-            is_renamed = not context.successors.of(use.path).path.endswith(f".{name}")
-            return call if is_renamed and name in host_api.PREDICATES else None
+            is_simple = re.fullmatch(r",[\s\w.]+", _tested_class(context, call).text)
+            return call if is_simple and _predicate(context, use) else None
     return None
+
+
+def _tested_class(context: Context, call: ast.Call) -> Span:
+    subject, tested = map(context.span, call.args)
+    return tested._replace(start=subject.end)
+
+
+def _is_tested(context: Context, use: _Use) -> bool:
+    """Whether a name is among the classes of an `isinstance`."""
+    around = context.program.ancestors(use.nodes[-1])
+    match next(each for each in around if not isinstance(each, ast.Tuple | ast.BinOp)):
+        case ast.Call(ast.Name("isinstance"), [subject, _]):
+            return subject is not use.nodes[-1]
+    return False
 
 
 def _port_type_test(context: Context, imports: Imports, use: _Use) -> bool:
     if not (call := _type_test(context, use)):
         return False
-    whole, subject, tested = map(context.span, [call, *call.args])
-    tail = whole._replace(start=subject.end, end=tested.end)
-    if not re.fullmatch(r",[\s\w.]+", tail.text):
-        return False
-    predicate = host_api.PREDICATES[use.path.rpartition(".")[2]]
-    if words := imports.spell(predicate, use.nodes[0], 3):
+    if words := imports.spell(_predicate(context, use), use.nodes[0], 3):
         context.replace(context.span(call.func), "isinstance", ".".join(words), ".".join(use.words))
-        context.remove(tail)
+        context.remove(_tested_class(context, call))
     return bool(words)
 
 

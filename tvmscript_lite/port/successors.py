@@ -22,10 +22,11 @@ class Successor(NamedTuple):
     culprit: str = ""
 
 
-def likely_releases(paths: Iterable[str]) -> frozenset[int]:
-    """The releases that have the most of some names."""
+def likely_releases(paths: Iterable[str], preferred: set[int]) -> frozenset[int]:
+    """The releases that have the most of some names; if possible, only `preferred` ones."""
     votes = Counter(minor for path in {"tvm", *paths} for minor in moves.releases_with(path))
-    return frozenset(minor for minor in votes if votes[minor] == max(votes.values()))
+    best = frozenset(minor for minor in votes if votes[minor] == max(votes.values()))
+    return best & preferred or best
 
 
 class Successors:

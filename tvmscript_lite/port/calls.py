@@ -1,0 +1,74 @@
+"""Reports calls whose names are still right, but whose arguments have to change."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from tvmscript_lite.dialects import Trait
+from tvmscript_lite.dialects.host_api import COUNTED_LLVM_ARGUMENTS, TAKE_KERNELS
+from tvmscript_lite.port.context import Context
+
+_COUNT = re.compile(r"""[\w.]+\.(uint32\(\d+\)|const\(\d+, *["']uint32["']\))""")
+_SCALAR_TYPE = re.compile(r"tvm\.[\w.]+\.u?int\d+")
+
+
+def report_calls(context: Context) -> None:
+    for call in context.program.all(ast.Call):
+        for rule in _report_argument_count, _report_size_hint, _report_scalar_order:
+            rule(context, call)
+
+
+def _report_argument_count(context: Context, call: ast.Call) -> None:
+    name = getattr(call.func, "attr", "")
+    if name.startswith("call_llvm_") and context.target.minor not in COUNTED_LLVM_ARGUMENTS:
+        counts = (each for each in call.args[1:3] if _COUNT.fullmatch(context.span(each).text))
+        for count in counts if context.old.minor in COUNTED_LLVM_ARGUMENTS else ():
+            advice = f"it takes no number of arguments now: remove `{context.span(count).text}`"
+            span = context.span(call.func)
+            context.report(span._replace(start=span.end - len(name)), name, advice)
+
+
+def _report_size_hint(context: Context, call: ast.Call) -> None:
+    """`T.int32(is_size_var=True)` outside any script."""
+    for keyword in (each for each in call.keywords if each.arg == "is_size_var"):
+        is_host = context.resolver.named(call.func) and not context.is_in_script(call)
+        if is_host and not context.target.has(Trait.SIZE_VARIABLES):
+            advice = "it only says that a size is not negative; remove it"
+            context.report(context.span(keyword), "is_size_var=", advice)
+
+
+def _report_scalar_order(context: Context, call: ast.Call) -> None:
+    """A kernel's scalars came after its outputs. Now they come where the caller lists them."""
+    name = context.resolver.path(call.func).rpartition(".")[2]
+    if name not in TAKE_KERNELS or context.target.has(Trait.TRAILING_SIZES):
+        return
+    given = [*call.args[:1], *[each.value for each in call.keywords if each.arg == "func"]]
+    for kernel in (each for node in given for each in _kernels(context, node, set())):
+        types = [each.annotation for each in kernel.args.args[-1:] if each.annotation]
+        if any(_SCALAR_TYPE.fullmatch(context.resolver.path(each)) for each in types):
+            advice = (
+                f"`{kernel.name}` must take its scalars as `args` lists them, before its outputs"
+            )
+            context.report(context.span(call.func), name, advice)
+            return
+
+
+def _kernels(context: Context, node: ast.AST, seen: set[ast.AST]) -> Iterator[ast.FunctionDef]:
+    """The decorated functions that a value may be, through variables and the file's factories."""
+    if node in seen:
+        return
+    seen.add(node)
+    program, inner = context.program, list[ast.AST]()
+    match node:
+        case ast.FunctionDef() if node.decorator_list:
+            yield node
+        case ast.FunctionDef():
+            inner = [x.value for x in ast.walk(node) if isinstance(x, ast.Return) and x.value]
+        case ast.Name(name, ast.Load()):
+            inner = program.bindings(name, node)
+        case ast.Name() if isinstance(stmt := program.parent[node], ast.Assign):
+            inner = [stmt.value]
+        case ast.Call(value) | ast.Attribute(value, "with_attr" | "specialize"):
+            inner = [value]
+    for each in inner:
+        yield from _kernels(context, each, seen)
