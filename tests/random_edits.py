@@ -35,6 +35,10 @@ class Module:
             clear(Z, j)
         Z[0] = Z[1] * 0
 
+    @T.prim_func(s_tir=True)
+    def fill(F: T.Buffer((8,), "float32")):
+        F[0] = 1
+
     @R.function
     def inner(x: R.Tensor((8,), "float32")):
         y = R.add(x, x)
@@ -45,6 +49,9 @@ class Module:
         cls = Module
         y = R.call_tir(cls.copy, (x,), out_ty=R.Tensor((8,), "float32"))
         z = cls.inner(y)
+        with R.dataflow():
+            cls.fill(y)
+            R.output()
         return z
 
 

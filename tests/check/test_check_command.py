@@ -87,8 +87,9 @@ def test_an_unknown_host_value_is_tried_or_given(tvms_cli):
     assert codes(tvms_cli, "-D", "N=2") == ["out-of-bounds"]
 
 
-def test_the_lines_after_an_open_bracket_are_checked(tvms_cli):
-    Path("k.py").write_text(text_of("A[0] = T.max(A[\n    1],\nfor k in range(2):\n    A[16] = 0"))
+@pytest.mark.parametrize("start", ["A[0] = T.max(A[\n    1],", "if i > 0:\n    # to do"])
+def test_the_lines_after_a_half_written_statement_are_checked(tvms_cli, start):
+    Path("k.py").write_text(text_of(start + "\nfor k in range(2):\n    A[16] = 0"))
     assert re.findall(r"(?m)^k.py:(\d+):.*\[(.*)\]$", tvms_cli("check", "k.py")[1]) == [
         ("6", "syntax"),
         ("9", "out-of-bounds"),

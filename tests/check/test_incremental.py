@@ -40,6 +40,9 @@ def test_random_edits(seed):
         ("-> T.float32", "-> T.int32x4"),
         ("R.add(x, x)", "R.sum(x)"),
         ("def inner", "def other"),
+        ("F[0] = 1", "T.evaluate(F[0])"),
+        ("F[0] = 1", ""),
+        ("cls.inner(y)", "cls.inner(x)"),
         ("return x * 2", "sizes.pop()"),
         ("return x * 2", "\n\n        return x * 2"),
         ("tirx as T", "tir as T"),
@@ -67,4 +70,19 @@ def test_only_what_the_edit_affects_is_read(old, new, expected, monkeypatch):
         FunctionReader, "read", lambda self, f: names.append(f.name) or read(self, f)
     )
     checker.check(ScriptFile(Source(PROGRAM.replace(old, new))))
-    assert names == expected
+    assert {*names} - {"fill"} == {*expected}  # Its body decides whether `main` is pure.
+
+
+def test_callers_are_searched_again_without_being_read(monkeypatch):
+    def kernel(size):
+        return PROGRAM.replace(
+            'B: T.Buffer((N,), "float32")):',
+            f"b: T.handle):\n        B = T.match_buffer(b, ({size},))",
+        )
+
+    checker = Checker(codes.DEFAULT)
+    checker.check(ScriptFile(Source(kernel("N"))))
+    monkeypatch.delattr("tvmscript_lite.frontend.relax.functions.RelaxReader.read")
+    findings = checker.check(ScriptFile(Source("\n" + kernel("N + 1"))))[0].findings
+    assert [x.span.text[:12] for x in findings if x.code == "kernel-arguments"] == ["R.call_tir(c"]
+    assert "impure" in [each.code for each in findings]

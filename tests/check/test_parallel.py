@@ -43,13 +43,14 @@ def test_each_kernel_is_read_once_in_one_of_the_processes(tvms_cli, monkeypatch)
             print(node.name, os.getpid(), file=log)
         return original(self, node)
 
-    Path("k.py").write_text(PROGRAM.replace(" -> T.float32", "").replace("Module.twice", ""))
+    text = PROGRAM.replace(" -> T.float32", "").replace("Module.twice", "")
+    Path("k.py").write_text(text.replace("cls.fill", "R.print"))
     expected, original = tvms_cli("check", "--no-cache"), FunctionReader.read
     monkeypatch.setattr(FunctionReader, "read", read)
     assert tvms_cli("check", "-j2") == expected
     lines = [line.split() for line in Path("log").read_text().splitlines()]
-    kernels = [(name, process) for name, process in lines if name in ("twice", "copy", "zero")]
-    assert sorted(name for name, _ in kernels) == ["copy", "twice", "zero"]
+    kernels = [(name, process) for name, process in lines if name != "shift"]
+    assert sorted(name for name, _ in kernels) == ["copy", "fill", "twice", "zero"]
     assert len({process for _, process in kernels}) == 2
 
 

@@ -221,7 +221,7 @@ async def test_outline(edit):
         return [(each.name, *names(each.children)) for each in symbols]
 
     found = await edit(PROGRAM.replace("return z", "return (")).ask("documentSymbol")
-    members = ("twice",), ("copy", ("copy",)), ("zero",), ("inner",), ("main",)
+    members = ("twice",), ("copy", ("copy",)), ("zero",), ("fill",), ("inner",), ("main",)
     assert names(found) == [("clear",), ("Module", *members), ("shift",)]
 
 
@@ -239,7 +239,7 @@ async def test_completion_has_the_names_of_the_version(edit):
     live = edit(FILE.replace("tvm.script", "tvmscript_lite.script"), "live.py")
     assert "sblock" in await labels(live, "T.|grid")
     module = edit(PROGRAM, "module.py")
-    assert await labels(module, "cls.|inner") == {"twice", "copy", "zero", "inner", "main"}
+    assert await labels(module, "cls.|inner") == {"twice", "copy", "zero", "fill", "inner", "main"}
     assert {"add", "nn", "call_tir"} <= await labels(module, "R.|add")
 
 

@@ -29,7 +29,7 @@ from tvmscript_lite.syntax import tree
 Function = ir.PrimFunc | ir.RelaxFunction
 _F = TypeVar("_F", ir.PrimFunc, ir.RelaxFunction)
 
-_STAR_IMPORT = re.compile(r"\bimport\s*\*")
+_STAR_IMPORT = re.compile(r"import(?<!\wimport)\s*\*")
 _GIVES_ARGUMENTS = re.compile(r"for\b|def\s+\w+\(\s*[^\s)]")
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from tvmscript_lite import forks
 from tvmscript_lite.check.files import DefinitionCheck, Report, Verdict, report_on
-from tvmscript_lite.check.incremental import Members, ModuleCheck, is_divisible
+from tvmscript_lite.check.incremental import Members, ModuleCheck, is_divisible, module_verdict
 from tvmscript_lite.check.revisions import Revision
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
 from tvmscript_lite.recursion import with_recursion_limit
@@ -37,7 +37,7 @@ def check_in_parallel(file: ScriptFile, enabled: Collection[str], jobs: int) -> 
 
     def finish(definition: ScriptDefinition) -> Verdict:
         if definition in divided:
-            return ModuleCheck(revision, definition, enabled, members).verdict()
+            return module_verdict(revision, definition, enabled, members)
         return DefinitionCheck(file, definition, enabled).verdict()
 
     whole = [verdicts.get(number) or finish(each) for number, each in enumerate(file.definitions)]

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
 from tvmscript_lite.diagnostics import Diagnostic
 from tvmscript_lite.frontend.scripts import ScriptDefinition, ScriptFile
@@ -18,7 +18,8 @@ class Revision:
     """A file as its `parts`, the functions and macros, and the lines of the host around them.
 
     Under the same host, parts with equal `keys` are read alike. A key holds the text of the part,
-    and of all those that it `needs`: the ones that it names, and so on.
+    and of all those that it `needs`: the ones that it names, and so on. Only the rules look into
+    the kernels that a Relax function calls, so its `reading_keys` hold just their headers.
     """
 
     def __init__(self, file: ScriptFile, before: "Revision | None") -> None:
@@ -38,6 +39,12 @@ class Revision:
             self._named.setdefault(part.name, []).append(part)
         self.needs = {line: self._closure(self._words[self._texts[line]]) for line in self.parts}
         self.keys: dict[Line, Hashable] = {line: self._key(line) for line in self.parts}
+        self.reading_keys = self.keys | {
+            part.line: self._key(part.line, {*self.kernels_for(part.line, module)})
+            for module in file.definitions
+            for part in module.members
+            if part.is_relax and part.kind == "function"
+        }
 
         code = [text[each.start : each.end] for each in self._host]
         words = {*_WORD.findall("\n".join(code))}
@@ -71,9 +78,15 @@ class Revision:
                         pending.append(self._words[self._texts[part.line]])
         return sorted(found, key=lambda line: line.start)
 
-    def _key(self, line: Line) -> Hashable:
-        needs = self.needs[line]
-        texts = tuple([(self._places.get(each), self._texts[each]) for each in needs])
+    def kernels_for(self, line: Line, module: ScriptDefinition) -> list[Line]:
+        """The kernels of a module that a part needs."""
+        own = (self.parts[each] for each in self.needs[line] if each.parent is module.line)
+        return [each.line for each in own if each.kind == "function" and not each.is_relax]
+
+    def _key(self, line: Line, by_header: Collection[Line] = ()) -> Hashable:
+        needs, text = self.needs[line], self.file.source.text
+        written = [text[x.first : x.end] if x in by_header else self._texts[x] for x in needs]
+        texts = tuple(zip(map(self._places.get, needs), written, strict=True))
         return texts, sum(each.start < line.start for each in needs)
 
     def key_of(self, definition: ScriptDefinition) -> Hashable:

@@ -10,6 +10,8 @@ from tvmscript_lite.source import Source, Span
 from tvmscript_lite.syntax import actions, tables, tree
 from tvmscript_lite.syntax.lexer import Lexer
 
+NO_BODY = "expected an indented block"
+
 
 class Parsed(NamedTuple):
     statements: list[tree.Stmt]
@@ -59,7 +61,7 @@ def _unexpected(token: Any, expected: set[str], source: Source) -> ScriptError:
     if token.type == "FOREIGN":
         return error(f"`{token.text}` is not part of TVMScript", span, code="syntax")
     if expected == {"INDENT"}:
-        return error("expected an indented block", span, code="syntax")
+        return error(NO_BODY, span, code="syntax")
     found = _LAYOUT_WORDS.get(token.type) or f"`{token.text.splitlines()[0][:40]}`"
     hint = ""
     opens_suite = source.text[source.line_around(token.start)[0] : token.start].split()[:1]

@@ -4,7 +4,7 @@ from tvmscript_lite import limits
 from tvmscript_lite.diagnostics import Diagnostic, ScriptError
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.outline import Line, Outline, line_at
-from tvmscript_lite.syntax.parser import parse_statements
+from tvmscript_lite.syntax.parser import NO_BODY, parse_statements
 
 
 def parse_leniently(
@@ -18,6 +18,9 @@ def parse_leniently(
             return parse_statements(span, sorted(verbatim)).statements
         except ScriptError as failure:
             (problem,) = failure.diagnostics
+        if problem.message == NO_BODY and problem.span:  # What follows the header is not at fault.
+            end = span.start + len(outline.code[span.start : problem.span.start].rstrip())
+            problem = problem._replace(span=span._replace(start=end - 1, end=end))
         line: Line | None = line_at(lines, (problem.span or span).start)
         if line not in blamed:
             problems.append(problem)
