@@ -81,6 +81,9 @@ _FUNCTIONS = {
             unsigned char *start = memory;
             if (start) free(start - start[-1]);
         }""",
+    # gcc takes a vector that it loads from a local array to overlap all other local arrays, and
+    # then keeps accumulators in memory. It knows better of a pointer that comes from outside.
+    "opaque": "void *$name(void *volatile memory) { return memory; }",
     "min": "$T $name($T a, $T b) { return a < b ? a : b; }",
     "max": "$T $name($T a, $T b) { return a > b ? a : b; }",
     "minimum": "$T $name($T a, $T b) { return isnan(a) ? a : a < b ? a : b; }",

@@ -61,6 +61,7 @@ class Statements:
         self.values.wide.update(_loaded_loop_ends(func, self.values))
         self._accessed = self._loaded | {store.buffer for store in ir.find(func.body, ir.Store)}
         self._pointed_at = {each.buffer for each in ir.find(func.body, ir.BufferData)}
+        self._streamed = _streamed_buffers(func.body)
 
     def write(self, body: ir.Stmt) -> None:
         declared: list[tuple[int, str]] = []
@@ -170,7 +171,10 @@ class Statements:
             self.out.line(f"{ctype} {name} = 0;")
         else:
             is_aligned = buffer in self._pointed_at or count * buffer.dtype.itemsize >= 64
-            self.out.line(f"{'_Alignas(64) ' if is_aligned else ''}{ctype} {name}[{count}];")
+            array = self.out.names.fresh(f"{name}_memory") if buffer in self._streamed else name
+            self.out.line(f"{'_Alignas(64) ' if is_aligned else ''}{ctype} {array}[{count}];")
+            if array != name:
+                self.out.line(f"{ctype} *{name} = {self.out.helpers.use('opaque')}({array});")
         if buffer not in self._loaded:
             self.out.line(f"(void){name};")
 
@@ -346,6 +350,18 @@ def _loaded_loop_ends(func: ir.PrimFunc, values: Expressions) -> list[ir.Var]:
     lets = {each.var for each in stmts if type(each) is ir.Bind and each.var.dtype is ir.INT32}
     ends = tuple([(each.min, each.extent) for each in stmts if type(each) is ir.For])
     return [x for x in ir.find(ends, ir.Var) if x in lets and not fits(values.bounds(x), x.dtype)]
+
+
+def _streamed_buffers(stmt: ir.Stmt, serial: ir.For | None = None) -> set[ir.Buffer]:
+    """Those that a serial loop runs through in vectors, while the place of its stores is fixed."""
+    if type(stmt) is ir.For and stmt.kind == "vectorized" and serial:
+        var = [serial.var]
+        if any(ir.mentions(store.indices, var) for store in ir.find(stmt, ir.Store)):
+            return set()
+        loads = [load for load in ir.find(stmt, ir.Load) if ir.mentions(load.indices, [stmt.var])]
+        return {load.buffer for load in loads if ir.mentions(load.indices, var)}
+    serial = stmt if type(stmt) is ir.For and stmt.kind == "serial" else serial
+    return set().union(*[_streamed_buffers(each, serial) for each in ir.child_statements(stmt)])
 
 
 def _unrolled_by_compiler(stmt: ir.Stmt) -> int:

@@ -7,10 +7,11 @@ from tvmscript_lite.arith.bounds import INDEX_TYPES
 from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.effects import is_pure
+from tvmscript_lite.ir.views import element_offset
 from tvmscript_lite.optimize.copies import SQUARE, copy_nest
 from tvmscript_lite.optimize.halves import with_halves_in_runs
 from tvmscript_lite.optimize.invariants import unswitched
-from tvmscript_lite.optimize.nests import Nest, can_fail, new_loop, split, trips
+from tvmscript_lite.optimize.nests import Nest, can_fail, even_size, first_merge, new_loop, split, trips
 from tvmscript_lite.optimize.roles import Roles, stride
 from tvmscript_lite.query.dependence import Dependences
 from tvmscript_lite.transform.simplify import simplify_statement
@@ -19,6 +20,7 @@ _MOST_CUTS = 2
 _LONGEST_ROW = 8192  # A longer loop with none around it is cut in rows, for threads to share.
 _ROW = 1024
 _TILE = 64
+_VECTOR = 16  # The most lanes that a processor has for elements of four bytes.
 
 
 def vectorize_elementwise(roles: Roles, dependences: Dependences) -> Nest:
@@ -31,9 +33,13 @@ def vectorize_elementwise(roles: Roles, dependences: Dependences) -> Nest:
 
     inner = min(roles.spatial[::-1], key=distance)
     outer = [loop for loop in roles.spatial if loop is not inner]
+    if joined := _joined(outer, inner, roles.body, simplifier):
+        *outer, inner = joined.loops
+        roles = roles._replace(spatial=joined.loops, body=joined.body)
     is_long = type(inner.extent) is not ir.IntImm or trips(inner) > _LONGEST_ROW
-    if not outer and (is_long or inner.kind == "parallel"):
-        return _in_rows(inner, roles.body, simplifier)
+    if not outer and (is_long or inner.kind == "parallel") or (joined and is_long):
+        rows = _in_rows(inner, roles.body, simplifier)
+        return Nest([*outer, *rows.loops], rows.body)
     if inner.kind == "unroll":
         return Nest(outer, inner.replace(body=roles.body))
     if tiles := _transposing(roles, inner, dependences):
@@ -49,8 +55,35 @@ def vectorize_elementwise(roles: Roles, dependences: Dependences) -> Nest:
     return Nest(outer, ir.sequence(pieces or [_finished(whole, simplifier)]))
 
 
+def _joined(
+    outer: list[ir.For], inner: ir.For, body: ir.Stmt, simplifier: Simplifier
+) -> Nest | None:
+    """Rows that are no whole vectors as one loop, if in every buffer they follow each other."""
+
+    def is_ragged(loop: ir.For) -> bool:
+        return loop.kind != "unroll" and trips(loop) < _ROW and trips(loop) % _VECTOR != 0
+
+    def along_last(node: ir.Node) -> ir.Node | None:
+        if not isinstance(node, ir.Load | ir.Store) or not node.indices[1:]:
+            return None
+        if node.buffer.strides or ops.int_value(node.buffer.elem_offset) != 0:
+            return None
+        zeros = [ops.const(0)] * (len(node.indices) - 1)
+        return node.replace(indices=(*zeros, element_offset(node.buffer, node.indices)))
+
+    if not outer or not is_ragged(inner) or can_fail(body):
+        return None
+    nest, joined = Nest([*outer, inner], ir.rewrite(body, along_last)), None
+    while nest.loops[1:] and is_ragged(nest.loops[-1]):
+        if not (merged := first_merge(nest, [(nest.loops[-2], nest.loops[-1])], simplifier)):
+            break
+        nest = joined = merged
+    return joined
+
+
 def _in_rows(loop: ir.For, body: ir.Stmt, simplifier: Simplifier) -> Nest:
-    length = min(_ROW, -(-trips(loop) // 16)) if type(loop.extent) is ir.IntImm else _ROW
+    most = min(_ROW, -(-trips(loop) // 16)) if type(loop.extent) is ir.IntImm else _ROW
+    length = even_size(loop, most, _VECTOR) if most >= _VECTOR else most
     rows, row, value = split(simplifier, loop, length, "_row")
     row = row.replace(kind="vectorized", body=ir.substitute(body, {loop.var: value}))
     return Nest([rows], _finished(row, simplifier))

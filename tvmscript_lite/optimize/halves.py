@@ -10,7 +10,7 @@ from tvmscript_lite.optimize.roles import stride
 from tvmscript_lite.query.accesses import Access, AccessInfo
 
 _FLOAT16 = ir.dtype("float16")
-_RUN = 64
+_RUN = 256
 
 
 def with_halves_in_runs(loop: ir.For, simplifier: Simplifier) -> ir.Stmt:

@@ -53,7 +53,7 @@ class Packing:
         for i, loop in reversed([*enumerate(reduce)]):
             count = ops.int_value(loop.extent) or (_SHORT if i else room + 1)
             if count > room:
-                size = even_size(loop, room, SQUARE if room >= SQUARE else 1)
+                size = even_size(loop, room, 2 * SQUARE if room >= 2 * SQUARE else 1)
                 block, step, self.values[loop.var] = split(self._simplifier, loop, size, "_block")
                 self.blocks = [each.replace(kind="serial") for each in (*reduce[:i], block)]
                 self.steps = [step, *reduce[i + 1 :]]

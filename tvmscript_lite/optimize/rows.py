@@ -89,6 +89,8 @@ class RowFusion:
             if rows * kept <= _CACHE_BYTES and (groups >= _LEAST_GROUPS or is_symbolic):
                 repacked = sum(common.values()) if needed == _FOR_PACKING else 0
                 return (depth, rows) if rows * kept >= repacked else None
+            if needed == _FOR_PACKING:  # Fusing further in would leave it one row at a time.
+                return None
         return None
 
     def _needed_rows(self, body: ir.Stmt, row: ir.Var) -> int:
