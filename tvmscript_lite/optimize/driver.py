@@ -116,12 +116,21 @@ def _has_threads(stmts: Iterable[ir.Stmt]) -> bool:
 
 
 def _parts(body: ir.Stmt) -> list[ir.Stmt]:
-    """A reduction written with stores before or after it, as parts that can each have the loops."""
+    """A nest with what comes before and after it, as parts that can each have the outer loops.
+
+    It must be the only nest, or the only one that reduces.
+    """
     stmts = ir.statements(body)
     inner = [i for i, stmt in enumerate(stmts) if type(stmt) is not ir.Store]
-    if len(stmts) < 2 or len(inner) != 1 or not Nest.at(stmts[inner[0]]).is_innermost:
+    if not all(type(stmts[i]) is ir.For and Nest.at(stmts[i]).is_innermost for i in inner):
         return []
-    if type(loop := stmts[inner[0]]) is not ir.For:
+    inner = [i for i in inner if _reduces(Nest.at(stmts[i]))] if inner[1:] else inner
+    if len(stmts) < 2 or len(inner) != 1:
         return []
-    parts = [ir.sequence(stmts[: inner[0]]), loop, ir.sequence(stmts[inner[0] + 1 :])]
+    parts = ir.sequence(stmts[: inner[0]]), stmts[inner[0]], ir.sequence(stmts[inner[0] + 1 :])
     return [part for part in parts if not ir.is_nothing(part)]
+
+
+def _reduces(nest: Nest) -> bool:
+    places = tuple([store.indices for store in ir.find(nest.body, ir.Store)])
+    return not all(ir.mentions(places, [loop.var]) for loop in nest.loops)

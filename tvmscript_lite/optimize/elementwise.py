@@ -19,7 +19,7 @@ from tvmscript_lite.transform.simplify import simplify_statement
 _MOST_CUTS = 2
 _LONGEST_ROW = 8192  # A longer loop with none around it is cut in rows, for threads to share.
 _ROW = 1024
-_TILE = 64
+_TILE, _COPIED_TILE = 64, (16, 256)
 _VECTOR = 16  # The most lanes that a processor has for elements of four bytes.
 
 
@@ -113,9 +113,15 @@ def _transposing(roles: Roles, inner: ir.For, dependences: Dependences) -> Nest 
             break
     else:
         return None
-    (down, row, i), (along, lane, j) = (
-        split(simplifier, x, _TILE, "_tile") for x in (across, inner)
-    )
+    store = roles.body
+    is_copy = type(store) is ir.Store and store.value is loads[0]
+    height, width = _COPIED_TILE if is_copy else (_TILE, _TILE)
+    down, row, i = split(simplifier, across, height, "_tile")
+    along, lane, j = split(simplifier, inner, width, "_tile")
+    tasks = [*[loop for loop in roles.spatial if loop not in (across, inner)], down, along]
+    values = {across.var: i, inner.var: j}
+    if type(store) is ir.Store and is_copy:
+        return Nest(tasks, copy_nest([row, lane], ir.substitute(store, values)))
     position, shape = (row.var, lane.var), [ops.const(_TILE)] * 2
     stmts: list[ir.Stmt] = []
     copies: dict[ir.Node, ir.Node] = {}
@@ -123,11 +129,9 @@ def _transposing(roles: Roles, inner: ir.For, dependences: Dependences) -> Nest 
         array = ops.new_buffer(f"{load.buffer.name}_tile", shape, load.dtype)
         stmts += [ir.Allocate(array), copy_nest([row, lane], ir.Store(array, load, position))]
         copies[load] = ops.load(array, position)
-    values = {across.var: i, inner.var: j}
     body = ir.substitute(ir.rewrite(roles.body, copies.get), values)
     rows = row.replace(body=_finished(lane.replace(kind="vectorized", body=body), simplifier))
-    others = [loop for loop in roles.spatial if loop not in (across, inner)]
-    return Nest([*others, down, along], ir.sequence([*ir.substitute((*stmts,), values), rows]))
+    return Nest(tasks, ir.sequence([*ir.substitute((*stmts,), values), rows]))
 
 
 def _cuts(loop: ir.For, body: ir.Stmt, simplifier: Simplifier) -> list[int]:

@@ -7,6 +7,7 @@ from tvmscript_lite import ir
 from tvmscript_lite.arith.bounds import INDEX_TYPES
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.effects import is_pure
+from tvmscript_lite.optimize.nests import can_fail
 
 
 def hoist_invariants(loop: ir.For) -> ir.Stmt:
@@ -39,11 +40,20 @@ def hoist_invariants(loop: ir.For) -> ir.Stmt:
 
 
 def unswitched(loop: ir.For) -> ir.Stmt:
-    """A copy of a loop for each side of a loop-invariant `if_then_else`, such as padding makes."""
+    """A copy of a loop for each side of a loop-invariant `if_then_else`, such as padding makes.
+
+    One that is wholly invariant is only hoisted.
+    """
     varying = {loop.var, *ir.defined_in(loop.body)}
-    match loop.body:
-        case ir.Store(value=ir.Call("if_then_else", (ir.Expr() as test, a, b))) as store:
-            if is_pure(test) and not ir.mentions(test, varying):
-                sides = [loop.replace(body=store.replace(value=side)) for side in (a, b)]
-                return ir.If(test, *map(hoist_invariants, sides))
+    pending: list[ir.Node] = [loop.body.value] if type(loop.body) is ir.Store else []
+    while pending:
+        match node := pending.pop():
+            case ir.Call("if_then_else", (ir.Expr() as test, ir.Expr() as a, ir.Expr() as b)):
+                is_fixed = is_pure(test) and not can_fail(test) and not ir.mentions(test, varying)
+                if is_fixed and ir.mentions(node, varying):
+                    sides = [{node: ops.cast(node.dtype, side)} for side in (a, b)]
+                    loops = [ir.rewrite(loop, side.get) for side in sides]
+                    return ir.If(test, *map(hoist_invariants, loops))
+            case ir.Cast() | ir.Binary("Add" | "Sub" | "Mul" | "Min" | "Max"):
+                pending += ir.children(node)
     return hoist_invariants(loop)

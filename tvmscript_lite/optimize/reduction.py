@@ -9,7 +9,7 @@ from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.loops import wrap_in_loops
 from tvmscript_lite.optimize.copies import SQUARE, copy_nest
-from tvmscript_lite.optimize.invariants import hoist_invariants
+from tvmscript_lite.optimize.invariants import unswitched
 from tvmscript_lite.optimize.nests import Nest, even_size, new_loop, split, trips, variables
 from tvmscript_lite.optimize.packing import Packing
 from tvmscript_lite.optimize.roles import Roles
@@ -138,7 +138,7 @@ class TiledReduction:
             body = ir.with_fresh_symbols(ir.substitute(stmt, values))
             last = loops[-1].replace(body=body)
             last = last if is_padded else last.replace(extent=counts[-1])
-            return wrap_in_loops(loops[:-1], hoist_invariants(last) if plan.in_vectors else last)
+            return wrap_in_loops(loops[:-1], unswitched(last) if plan.in_vectors else last)
 
         def start(is_first: bool) -> ir.Stmt:
             stmt = self._start(accumulators, position, is_first)
