@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tvmscript_lite import ir
 from tvmscript_lite.ir import intrinsics, ops
-from tvmscript_lite.optimize.nests import greatest_extent, trips
+from tvmscript_lite.optimize.nests import greatest_extent
 
 PARALLEL_IF = "tvms.parallel_if"  # A loop's annotation: the condition under which threads pay.
 _LEAST_WORK = 100_000  # In operations. Starting the threads takes about as long.
@@ -60,7 +60,7 @@ def in_parallel(loops: Sequence[ir.For], whole: ir.Stmt, is_asked: bool) -> list
     result, count = [], 1
     for loop in loops:
         result.append(loop.replace(kind="parallel") if count < _ENOUGH_ITERATIONS else loop)
-        count *= trips(loop)
+        count *= ops.int_value(greatest_extent(loop)) or 1  # A symbolic one may be short.
     inner = [s.var for s in ir.walk_statements(whole) if isinstance(s, ir.For | ir.Bind)]
     sizes = [ops.exact_cast(ir.FLOAT64, each) for each in unknown if not ir.mentions(each, inner)]
     if result and sizes and not is_asked:

@@ -80,10 +80,16 @@ class Extent(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """All that follows from the types, shapes and strides of some arguments."""
+    """All that follows from the types, shapes and strides of some arguments.
+
+    Each of `clashes` has the positions of two arrays that had better be apart, and the bounds on
+    the difference of their addresses between which they are not.
+    """
 
     sizes: tuple[int, ...]
     extents: tuple[Extent, ...]
+    clashes: tuple[tuple[int, int, int, int], ...] = ()
+    shifts: tuple[tuple[int, int], ...] = ()  # The positions and pointers that are not zero.
 
 
 class Constraint(NamedTuple):

@@ -54,16 +54,17 @@ class CompiledKernel(Kernel):
         return self.program.source
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        given, (sizes, extents) = self._accept(args, keywords)
-        passed, spans, overlaps = [*given, *sizes], {}, False
-        for i, low, high, pointer in extents:
-            address = _address_of(given[i])
-            passed[i], spans[i] = address + pointer, (address + low, address + high)
-        for a, b in self._conflicts:
-            if spans[a][0] < spans[b][1] and spans[b][0] < spans[a][1]:
+        given, layout = self._accept(args, keywords)
+        passed, overlaps = [*given, *layout.sizes], False
+        for i in self._arrays:
+            passed[i] = _address_of(given[i])
+        for a, b, low, high in layout.clashes:
+            if low < passed[a] - passed[b] < high:
                 overlaps |= self._overlap(a, b, given)
         if overlaps:
             return self._cautious()(*given)
+        for i, shift in layout.shifts:
+            passed[i] += shift
         if self._result:
             passed.append(result := self._result())
         if self._spread:

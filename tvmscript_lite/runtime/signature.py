@@ -105,7 +105,12 @@ class Kernel:
         self._check_sizes(sizes)
         if len(self._layouts) >= _REMEMBERED_LAYOUTS:
             self._layouts.clear()
-        self._layouts[key] = layout
+        extents = {each.position: each for each in layout.extents}
+        pairs = [(extents[a], extents[b]) for a, b in self._conflicts]
+        self._layouts[key] = layout = layout._replace(
+            clashes=tuple([(a.position, b.position, b.low - a.high, b.high - a.low) for a, b in pairs]),
+            shifts=tuple([(each.position, each.pointer) for each in layout.extents if each.pointer]),
+        )
         return layout
 
     def _check_sizes(self, sizes: dict[ir.Var, int]) -> None:
