@@ -1,4 +1,4 @@
-"""Calls to helpers in place of the optimizer's copies that transpose, or that convert float16."""
+"""Calls to helpers in place of the optimizer's copies that transpose, skip or convert float16."""
 
 from tvmscript_lite import ir
 from tvmscript_lite.arith.simplify import Simplifier
@@ -7,6 +7,7 @@ from tvmscript_lite.codegen.expressions import Code
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.loops import is_rectangular, perfect_nest
 from tvmscript_lite.optimize.copies import COPY, SQUARE
+from tvmscript_lite.optimize.nests import variables
 
 _CONVERSIONS = {("float16", "float32"): "widen", ("float32", "float16"): "narrow"}
 
@@ -32,19 +33,21 @@ def copy_call(loop: ir.For, values: ExpressionEmitter) -> Code | None:
     *outer, lane = loops
     if ops.int_value(to[-1]) != 1:
         return None
+    is_word = store.value is load and load.dtype.bits == 32
     if not outer:
         kind = _CONVERSIONS.get((load.dtype.name, store.value.dtype.name))
-        if not kind or ops.int_value(source[-1]) != 1:
+        kind, dtype, gap = ("alternate", load.dtype, 2) if is_word else (kind, None, 1)
+        if not kind or ops.int_value(source[-1]) != gap:
             return None
-        return values.helper(kind, None, start(store), start(load), values.code(lane.extent))
-    if store.value is not load or load.dtype.bits != 32:
+        return values.helper(kind, dtype, start(store), start(load), values.code(lane.extent))
+    if not is_word:
         return None
     # The outer loops must count as one, along which the source is contiguous.
-    count: ir.Expr = ops.const(1, lane.var.dtype)
+    count: ir.Expr = ops.const(1, ir.INT64)
     for each, to_step, step in reversed([*zip(outer, to, source, strict=False)]):
         if not _is_equal(step, count) or not _is_equal(to_step, ops.mul(count, to[-2])):
             return None
-        count = ops.mul(count, each.extent)
+        count = ops.mul(count, ops.cast(ir.INT64, each.extent))
     if min(values.bounds(count)[1], values.bounds(lane.extent)[1]) < SQUARE:
         return None
     strides = values.code(to[-2]), values.code(source[-1])
@@ -60,11 +63,26 @@ def copy_call(loop: ir.For, values: ExpressionEmitter) -> Code | None:
 
 def _strides(access: ir.Load | ir.Store, loops: list[ir.For]) -> list[ir.Expr] | None:
     """How far a flat access moves with each loop, if that is the same everywhere in the nest."""
-    index, simplifier = access.indices[0], Simplifier()
-    variables = [loop.var for loop in loops]
-    moved = [ir.substitute(index, {var: ops.add(var, 1)}) for var in variables]
-    strides = [simplifier.simplify(ops.sub(each, index)) for each in moved]
-    return None if ir.mentions(tuple(strides), variables) else strides
+    steps = [_step(access.indices[0], loop.var) for loop in loops]
+    strides = [Simplifier().simplify(step) for step in steps if step is not None]
+    is_even = len(strides) == len(loops) and not ir.mentions(tuple(strides), variables(loops))
+    return strides if is_even else None
+
+
+def _step(index: ir.Expr, var: ir.Var) -> ir.Expr | None:
+    """The derivative of an index, if it is linear. Signed arithmetic does not wrap here."""
+    if index is var or not ir.mentions(index, [var]):
+        return ops.const(int(index is var), ir.INT64)
+    match index:
+        case ir.Cast(ir.INT64, value) if value.dtype is ir.INT32:
+            return _step(value, var)
+        case ir.Binary("Add" | "Sub" as op, a, b):
+            first, second = _step(a, var), _step(b, var)
+            return None if first is None or second is None else ops.binary(op, first, second)
+        case ir.Binary("Mul", a, b) if not (ir.mentions(a, [var]) and ir.mentions(b, [var])):
+            a, b = (b, a) if ir.mentions(b, [var]) else (a, b)
+            return None if (step := _step(a, var)) is None else ops.mul(step, ops.cast(ir.INT64, b))
+    return None
 
 
 def _is_equal(a: ir.Expr, b: ir.Expr) -> bool:

@@ -1,7 +1,7 @@
 """C that moves many elements at a call, with instructions that compilers would not find.
 
-Each has a plain loop for where the instructions are missing. The builtins are called directly, since
-their header takes longer to read than a kernel takes to compile.
+Each has a plain loop for where the instructions are missing. The builtins are called directly,
+since their header takes longer to read than a kernel takes to compile.
 """
 
 # Both ways first transpose the 4 by 4 squares in each 16 bytes, and then move whole squares.
@@ -81,6 +81,34 @@ _TRANSPOSE = """
     #endif
     }"""
 
+# Takes every second element. A compiler's vectors would read past the last, so it avoids them.
+_ALTERNATE = """
+    void $name($T *out, const $T *in, int64_t count) {
+    #if defined(__AVX512F__) && TVMS_HAS(__builtin_shufflevector)
+        typedef float vector __attribute__((vector_size(64)));
+        for (int64_t i = 0; i < count; i += 16) {
+            int width = count - i < 16 ? count - i : 16;
+            uint32_t mask = (1u << (2 * width - 1)) - 1;
+            const float *from = (const void *)&in[2 * i];
+            vector a = __builtin_ia32_loadups512_mask(from, (vector){0}, mask & 0xffff);
+            vector b = width > 8 ? __builtin_ia32_loadups512_mask(from + 16, a, mask >> 16) : a;
+            a = __builtin_shufflevector(
+                a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+            __builtin_ia32_storeups512_mask((void *)&out[i], a, (1 << width) - 1);
+        }
+    #else
+        int64_t i = 0;
+    #if defined(__AVX2__) && TVMS_HAS(__builtin_shufflevector)
+        typedef $T vector __attribute__((vector_size(32), aligned(4)));
+        for (; i + 8 <= count; i += 8) {
+            vector a = *(const vector *)&in[2 * i], b = *(const vector *)&in[2 * i + 7];
+            *(vector *)&out[i] = __builtin_shufflevector(a, b, 0, 2, 4, 6, 9, 11, 13, 15);
+        }
+    #endif
+        for (; i < count; i++) out[i] = in[2 * i];
+    #endif
+    }"""
+
 # The last vector overlaps the one before it.
 _CONVERT = """
     void $name({to} *out, const {source} *in, int64_t count) {{
@@ -109,6 +137,7 @@ _CONVERT = """
 
 COPIES = {
     "transpose": _TRANSPOSE,
+    "alternate": _ALTERNATE,
     "widen": _CONVERT.format(
         source="uint16_t",
         sources="halves",

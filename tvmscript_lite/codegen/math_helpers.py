@@ -42,7 +42,7 @@ _SERIES = {
     "sigmoid": "float $name(float x) { return 1.0f / (1.0f + tvms_exp_float32(-x)); }",
 }
 
-# Nine digits, in doubles, so that what is made from these two needs no care about rounding.
+# Nine digits, in doubles, so that what is made from these needs no care about rounding.
 _CORES = {
     "two_to_the": """
         double $name(double x) {
@@ -71,6 +71,27 @@ _CORES = {
             result = x == 0 ? -(double)INFINITY : result;
             return x < 0 ? (double)NAN : result;
         }""",
+    "modulo_two": """
+        double $name(double x) { /* From -1 to 1. A large x of 50 bits is even. */
+            x = x < 0x1p60 ? x : 0x1p60;
+            return x - (x + 0x1.8p53 - 0x1.8p53);
+        }""",
+    "sine": """
+        double $name(double x, double half_turns) {
+            /* x / pi, from parts of 26 bits whose products with a float are exact. */
+            double a = tvms_modulo_two(x * 0x1.45f3068p-2) + half_turns;
+            double b = tvms_modulo_two(x * 0x1.7272208p-28);
+            double c = tvms_modulo_two(x * 0x1.4a7f09p-55);
+            double d = tvms_modulo_two(x * 0x1.abe8fa8p-80);
+            double e = tvms_modulo_two(x * 0x1.a6ee06p-108);
+            double f = x * 0x1.b62959p-133, g = x * 0x1.278872083fca3p-158;
+            double shifted = (a + b) + (c + d) + (e + f) + 0x1.8p52;
+            double r = (a - (shifted - 0x1.8p52) + b + c + d + e + f + g) * 3.141592653589793;
+            double z = r * r, p = FMA(z, 1.0 / 6227020800, -1.0 / 39916800);
+            p = FMA(z, FMA(z, p, 1.0 / 362880), -1.0 / 5040);
+            p = FMA(r * z, FMA(z, FMA(z, p, 1.0 / 120), -1.0 / 6), r);
+            return tvms_value_float64(tvms_bits_float64(p) ^ tvms_bits_float64(shifted) << 63);
+        }""",
 }
 
 _DERIVED = {
@@ -84,6 +105,8 @@ _DERIVED = {
             float result = (float)(tvms_binary_log(1.0 + x) * 0.6931471805599453);
             return fabsf(x) < 0x1p-29f ? x : result;
         }""",
+    "cos": "float $name(float x) { return (float)tvms_sine(fabsf(x), 0.5); }",
+    "sin": "float $name(float x) { return copysignf(1, x) * (float)tvms_sine(fabsf(x), 0); }",
     "cosh": """
         float $name(float x) {
             double e = tvms_two_to_the(fabsf(x) * 1.4426950408889634);

@@ -11,7 +11,15 @@ from tvmscript_lite.ir.views import element_offset
 from tvmscript_lite.optimize.copies import SQUARE, copy_nest
 from tvmscript_lite.optimize.halves import with_halves_in_runs
 from tvmscript_lite.optimize.invariants import unswitched
-from tvmscript_lite.optimize.nests import Nest, can_fail, even_size, first_merge, new_loop, split, trips
+from tvmscript_lite.optimize.nests import (
+    Nest,
+    can_fail,
+    even_size,
+    first_merge,
+    new_loop,
+    split,
+    trips,
+)
 from tvmscript_lite.optimize.roles import Roles, stride
 from tvmscript_lite.query.dependence import Dependences
 from tvmscript_lite.transform.simplify import simplify_statement
@@ -37,7 +45,7 @@ def vectorize_elementwise(roles: Roles, dependences: Dependences) -> Nest:
         *outer, inner = joined.loops
         roles = roles._replace(spatial=joined.loops, body=joined.body)
     is_long = type(inner.extent) is not ir.IntImm or trips(inner) > _LONGEST_ROW
-    if not outer and (is_long or inner.kind == "parallel") or (joined and is_long):
+    if (not outer and (is_long or inner.kind == "parallel")) or (joined and is_long):
         rows = _in_rows(inner, roles.body, simplifier)
         return Nest([*outer, *rows.loops], rows.body)
     if inner.kind == "unroll":

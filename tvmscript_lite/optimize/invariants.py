@@ -51,7 +51,9 @@ def unswitched(loop: ir.For) -> ir.Stmt:
             case ir.Call("if_then_else", (ir.Expr() as test, ir.Expr() as a, ir.Expr() as b)):
                 is_fixed = is_pure(test) and not can_fail(test) and not ir.mentions(test, varying)
                 if is_fixed and ir.mentions(node, varying):
-                    sides = [{node: ops.cast(node.dtype, side)} for side in (a, b)]
+                    sides: list[dict[ir.Node, ir.Node]] = [
+                        {node: ops.cast(node.dtype, side)} for side in (a, b)
+                    ]
                     loops = [ir.rewrite(loop, side.get) for side in sides]
                     return ir.If(test, *map(hoist_invariants, loops))
             case ir.Cast() | ir.Binary("Add" | "Sub" | "Mul" | "Min" | "Max"):

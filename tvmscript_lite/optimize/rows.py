@@ -97,13 +97,16 @@ class RowFusion:
         needed = 1
         for stmt, path in self._dependences.accesses(body).statements:
             loops = [*path.loops()]
-            if type(stmt) is not ir.Store or not ir.mentions(stmt.value, [stmt.buffer]):
+            if type(stmt) is not ir.Store:
                 continue
             spatial = [loop.var for loop in loops if ir.mentions(stmt.indices, [loop.var])]
-            for load in ir.find(stmt.value, ir.Load):
+            if len(spatial) == len(loops):
+                continue
+            for load in ir.find(loops[-1].body, ir.Load):
                 if ir.mentions(load.indices, spatial) and not ir.mentions(load.indices, [row]):
                     return _FOR_PACKING
-            if loops and not spatial and not find_folds(stmt, self._fast_math):
+            update = [x for x in ir.statements(loops[-1].body) if type(x) is not ir.If]
+            if not spatial and not find_folds(ir.sequence(update), self._fast_math):
                 needed = _FOR_ORDERED_SUMS
         return needed
 

@@ -9,6 +9,7 @@ from math import inf, prod
 from typing import NamedTuple
 
 from tvmscript_lite import ir
+from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.ir.effects import is_pure
 from tvmscript_lite.optimize.copies import SQUARE
 from tvmscript_lite.optimize.nests import can_fail, trips
@@ -19,7 +20,7 @@ from tvmscript_lite.query.accesses import Access
 from tvmscript_lite.query.dependence import Dependences
 
 _LATENCY = 4  # Cycles from one update of an accumulator to the next.
-_COPYING, _TRANSPOSING, _GATHERING = 0.1, 0.3, 1.5  # Cycles to pack one element.
+_COPYING, _ALTERNATING, _TRANSPOSING, _GATHERING = 0.1, 0.2, 0.3, 1.5  # Cycles to pack one element.
 _COMBINING = 24  # Cycles to combine the lanes of a vector.
 _TAIL = 1.04  # A tile that does not divide its loop doubles the code.
 _CODE = 1.01  # For each row of a tile, since more code takes longer to compile.
@@ -61,6 +62,13 @@ def choose_plan(
     options = [each for vector in asked or roles.spatial[::-1] for each in model.options(vector)]
     cycles, plan = min(options, key=lambda option: option[0], default=(0.0, None))
     return None if may_reorder and cycles > model.cycles_along_reduction() else plan
+
+
+def is_widened_first(access: Access, inner: ir.For, simplifier: Simplifier) -> bool:
+    """Whether a narrow operand is packed by widening its runs along `inner`, and transposing."""
+    dtype = access.buffer.dtype
+    is_narrow = dtype.bits < 32 and dtype.kind != "bool"
+    return is_narrow and trips(inner) >= 2 * SQUARE and stride(access, inner.var, simplifier) == 1
 
 
 class _Model:
@@ -147,13 +155,18 @@ class _Model:
         if step == 1:
             is_near = itemsize >= 4 and size * itemsize <= _NEAREST_CACHE
             return _COPYING if along and reuse >= _MUCH_REUSE and not is_near else 0
+        if step == 2 and itemsize == 4 and trips(vector) >= SQUARE:
+            return _ALTERNATING
         run = 1  # How many elements follow each other along the reduction.
         for loop in along[::-1]:
             if self._stride(operand.access, loop) != run:
                 break
             run *= trips(loop)
-        if itemsize == 4 and min(run, trips(vector)) >= SQUARE and step is not None:
-            return _TRANSPOSING
+        if min(run, trips(vector)) >= SQUARE and step is not None:
+            if itemsize == 4:
+                return _TRANSPOSING
+            if is_widened_first(operand.access, along[-1], self._simplifier):
+                return _COPYING + _TRANSPOSING
         return _GATHERING if self._elements * self._steps / size >= SOME_REUSE else 0
 
     def _turns(self, vector: ir.For, unrolled: ir.For) -> bool:

@@ -108,8 +108,12 @@ class Kernel:
         extents = {each.position: each for each in layout.extents}
         pairs = [(extents[a], extents[b]) for a, b in self._conflicts]
         self._layouts[key] = layout = layout._replace(
-            clashes=tuple([(a.position, b.position, b.low - a.high, b.high - a.low) for a, b in pairs]),
-            shifts=tuple([(each.position, each.pointer) for each in layout.extents if each.pointer]),
+            clashes=tuple(
+                [(a.position, b.position, b.low - a.high, b.high - a.low) for a, b in pairs]
+            ),
+            shifts=tuple(
+                [(each.position, each.pointer) for each in layout.extents if each.pointer]
+            ),
         )
         return layout
 
