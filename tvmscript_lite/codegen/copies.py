@@ -23,7 +23,7 @@ def copy_call(loop: ir.For, values: ExpressionEmitter) -> Code | None:
     if type(load) is not ir.Load or not ops.cannot_fail(*load.indices, *store.indices):
         return None
     to, source = _strides(store, loops), _strides(load, loops)
-    if not to or not source or not values.scalars.isdisjoint([store.buffer, load.buffer]):
+    if not to or not source or {store.buffer, load.buffer} & (values.scalars | values.decoded):
         return None
 
     def start(access: ir.Load | ir.Store) -> Code:

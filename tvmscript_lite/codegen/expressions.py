@@ -79,6 +79,8 @@ class Expressions:
         self.out = writer
         self.span: Span | None = None  # Of the current statement.
         self.wide: set[ir.Var] = set()  # The int32 variables that C holds in 64 bits.
+        self.decoded: set[ir.Buffer] = set()  # The buffers of narrow floats that hold C floats.
+        self.runs_alone = False  # Whether the current statement is sure not to be vectorized.
         self._known: dict[Any, Bounds] = {**known}
 
     def call(self, call: ir.Call | ir.FunctionCall) -> Code:
@@ -138,8 +140,10 @@ class Expressions:
                 element = Code(
                     self.element(buffer, indices), depth=4, is_wide=expr.dtype is ir.INT64
                 )
-                is_narrow = buffer.dtype.name in NARROW_FLOATS
-                return self.helper("value", buffer.dtype, element) if is_narrow else element
+                if buffer.dtype.name not in NARROW_FLOATS or buffer in self.decoded:
+                    return element
+                is_alone = self.runs_alone and buffer.dtype.name == "float16"
+                return self.helper("one_value" if is_alone else "value", buffer.dtype, element)
             case ir.Cast(dtype, value):
                 return self.cast(self.code(value), value.dtype, dtype)
             case ir.Binary("And" | "Or"):

@@ -192,6 +192,17 @@ _NARROW = {
         }""",
 }
 _FLOAT16 = {
+    # Quicker than `value`, but a loop that calls it does not vectorize.
+    "one_value": """
+        float $name(uint16_t x) {
+        #if defined(__F16C__) && TVMS_HAS(__builtin_ia32_vcvtph2ps)
+            typedef short halves __attribute__((vector_size(16)));
+            (void)tvms_value_float16;
+            return __builtin_ia32_vcvtph2ps((halves){(short)x})[0];
+        #else
+            return tvms_value_float16(x);
+        #endif
+        }""",
     "round": """
         float $name(float x) { /* Adding a number 2^13 times as large drops 13 bits. */
             uint32_t power = tvms_bits_float32(x) & 0x7f800000;

@@ -16,7 +16,7 @@ from tvmscript_lite.codegen.host import (
     print_hosted,
     print_standalone,
 )
-from tvmscript_lite.codegen.types import storage_type
+from tvmscript_lite.codegen.types import storage_type, value_type
 from tvmscript_lite.codegen.writer import CScope, Fault, Writer, words_of
 from tvmscript_lite.diagnostics import ScriptError, error
 from tvmscript_lite.ir import ops
@@ -32,6 +32,7 @@ _STACK_BUDGET = 192 * 1024
 _MOST_COPIES = 64  # Of a statement, by unrolling the loops around it.
 _MOST_UNROLLED = 512  # The same, with what compilers unroll. Thousands take clang minutes.
 _SHORT_LOOP = 16
+_LARGEST_DECODED = 1024  # In elements: of an accumulator of narrow floats that is held as floats.
 
 
 class Statements:
@@ -61,15 +62,22 @@ class Statements:
         self.values.wide.update(_loaded_loop_ends(func, self.values))
         self._accessed = self._loaded | {store.buffer for store in ir.find(func.body, ir.Store)}
         self._pointed_at = {each.buffer for each in ir.find(func.body, ir.BufferData)}
+        self._narrow_accumulators = {
+            store.buffer
+            for store in ir.find(func.body, ir.Store)
+            if store.buffer.dtype.name in NARROW_FLOATS and ir.mentions(store.value, [store.buffer])
+        }
         self._streamed = _streamed_buffers(func.body)
 
     def write(self, body: ir.Stmt) -> None:
         declared: list[tuple[int, str]] = []
+        runs_alone = any(type(each) is ir.For for each in ir.statements(body))
         for on_heap, group in groupby(ir.statements(body), self._goes_on_heap):
             stmts = list(group)
             for stmt in stmts:
                 self.values.span = stmt.span or self.values.span
                 self.values.checked.clear()
+                self.values.runs_alone = runs_alone  # Only innermost loops become vectors.
                 try:
                     name = self._statement(stmt, on_heap)
                 except ScriptError as failure:
@@ -85,7 +93,8 @@ class Statements:
         out, values = self.out, self.values
         match stmt:
             case ir.Store(buffer, value, indices):
-                stored = self._stored(values.as_type(value, buffer.dtype), buffer.dtype)
+                code = values.as_type(value, buffer.dtype)
+                stored = code.text if buffer in values.decoded else self._stored(code, buffer.dtype)
                 self._assign(buffer, values.element(buffer, indices), stored)
             case ir.Bind(value, var):
                 return values.define(var, value)
@@ -159,6 +168,9 @@ class Statements:
         buffer, values = stmt.buffer, self.values
         count = max(int(min(values.bounds(buffer.shape[0])[1], 2**62)), 1)
         ctype, name = storage_type(buffer.dtype), self.out.names.define(buffer)
+        if buffer in self._narrow_accumulators - self._pointed_at and count <= _LARGEST_DECODED:
+            values.decoded.add(buffer)
+            ctype = value_type(buffer.dtype)
         if stmt.contents is not None:
             if buffer in self._written or len(stmt.contents) != count:
                 raise error(f"`{buffer.name}` needs a constant for each element, and no store")
@@ -179,6 +191,7 @@ class Statements:
             self.out.line(f"(void){name};")
 
     def _allocate_on_heap(self, buffer: ir.Buffer) -> None:
+        self.values.decoded.discard(buffer)
         # In floating point, so that a product of sizes cannot wrap around to something small.
         ctype, count = storage_type(buffer.dtype), self._in_floats(buffer.shape[0])
         name, size = (

@@ -162,12 +162,16 @@ class TiledReduction:
             row = ops.add(ops.mul(ops.floormod(axes[0].tile.var, SQUARE), plan.height), position[0])
             results = [(x, ops.load(accumulators[b], position)) for b, x in self._turned.items()]
             keep = ir.sequence([ir.Store(x, result, (row, position[1])) for x, result in results])
+        stores = over_tile(keep, is_padded=plan.turns_output)
+        if plan.is_padded and not plan.turns_output and type(counts[-1]) is not ir.IntImm:
+            is_whole = ops.binary("EQ", counts[-1], loops[-1].extent)
+            stores = ir.If(is_whole, over_tile(keep, is_padded=True), stores)
         tile = ir.sequence(
             [
                 *map(ir.Allocate, accumulators.values()),
                 first,
                 wrap_in_loops(_with_short_unrolled(packing.steps, loops), over_tile(update, True)),
-                over_tile(keep, is_padded=plan.turns_output),
+                stores,
             ]
         )
         return _in_scalars(tile, loops[-1]) if loops[-1].kind == "unroll" else tile

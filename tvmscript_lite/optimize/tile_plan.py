@@ -22,6 +22,7 @@ from tvmscript_lite.query.dependence import Dependences
 _LATENCY = 4  # Cycles from one update of an accumulator to the next.
 _COPYING, _ALTERNATING, _TRANSPOSING, _GATHERING = 0.1, 0.2, 0.3, 1.5  # Cycles to pack one element.
 _COMBINING = 24  # Cycles to combine the lanes of a vector.
+_DECODING = 4  # Cycles to widen a vector of narrow floats without an instruction for it.
 _TAIL = 1.04  # A tile that does not divide its loop doubles the code.
 _CODE = 1.01  # For each row of a tile, since more code takes longer to compile.
 _TALLEST = 8
@@ -102,7 +103,9 @@ class _Model:
         if not {self._stride(each.access, inner) for each in self._operands} <= {0, 1}:
             return inf
         whole, rest = divmod(trips(inner), self._lanes)
-        row = (whole + rest) * max(len(self._operands) / 2, 1) + 2
+        dtypes = [each.access.buffer.dtype for each in self._operands]
+        decoding = _DECODING * sum(dtype.is_float and dtype.bits < 32 for dtype in dtypes)
+        row = (whole + rest) * (max(len(dtypes) / 2, 1) + decoding) + 2
         return self._elements * (self._steps / trips(inner) * row + _COMBINING)
 
     def options(self, vector: ir.For) -> Iterator[tuple[float, Plan]]:
@@ -133,7 +136,8 @@ class _Model:
         most = self._accumulators
         if "scattered" in kinds or not self._is_cheap:
             widths, most = widths[:2], 2
-        if packed and reuse < SOME_REUSE:  # Few rows are read at once, as prefetchers need.
+        # Few rows are read at once, as prefetchers need.
+        if max(costs, default=0) >= _TRANSPOSING and reuse < SOME_REUSE:
             widths = [width for width in widths if width <= 2 * SQUARE]
         accesses = [each.access for each in packed]
         for width in widths:
