@@ -35,6 +35,99 @@ static inline int64_t tvms_floordiv_int64(int64_t a, int64_t b) {
     return tvms_div_int64(a, b) - (tvms_mod_int64(a, b) != 0 && (a < 0) != (b < 0));
 }
 
+static inline void *tvms_opaque(void *volatile memory) { return memory; }
+
+#ifdef __has_builtin
+#define TVMS_HAS(builtin) __has_builtin(builtin)
+#else
+#define TVMS_HAS(builtin) 0
+#endif
+
+#ifdef __GNUC__
+#define TVMS_PRAGMA(text) _Pragma(#text)
+#define TVMS_UNROLL(count) TVMS_PRAGMA(GCC unroll count)
+#else
+#define TVMS_UNROLL(count)
+#endif
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
+static inline void tvms_transpose_float32(float *out, int64_t out_stride, const float *in, int64_t in_stride,
+        int64_t rows, int64_t columns) {
+#if defined(__AVX512F__) && TVMS_HAS(__builtin_shufflevector)
+    typedef float vector __attribute__((vector_size(64)));
+    for (int64_t i = 0; i < rows; i += 16)
+    for (int64_t j = 0; j < columns; j += 16) {
+        int height = rows - i < 16 ? rows - i : 16, width = columns - j < 16 ? columns - j : 16;
+        vector a[16], b[16];
+        const float *from = &in[i * in_stride + j];
+        TVMS_UNROLL(16)
+        for (int k = 0; k < 16; k++) {
+            a[k] = __builtin_ia32_loadups512_mask(
+                (const void *)from, (vector){0}, (1 << width) - 1);
+            from += k + 1 < height ? in_stride : 0;
+        }
+#define TVMS_ZIP(x, y, n) __builtin_shufflevector(x, y, n, n + 16, n + 1, n + 17, n + 4, \
+    n + 20, n + 5, n + 21, n + 8, n + 24, n + 9, n + 25, n + 12, n + 28, n + 13, n + 29)
+#define TVMS_UNZIP(x, y, n) __builtin_shufflevector(x, y, n, n + 1, n + 2, n + 3, n + 8, \
+    n + 9, n + 10, n + 11, n + 16, n + 17, n + 18, n + 19, n + 24, n + 25, n + 26, n + 27)
+        TVMS_UNROLL(4)
+        for (int k = 0; k < 16; k += 4) {
+            vector p = TVMS_ZIP(a[k], a[k + 2], 0), q = TVMS_ZIP(a[k + 1], a[k + 3], 0);
+            vector r = TVMS_ZIP(a[k], a[k + 2], 2), s = TVMS_ZIP(a[k + 1], a[k + 3], 2);
+            b[k] = TVMS_ZIP(p, q, 0), b[k + 1] = TVMS_ZIP(p, q, 2);
+            b[k + 2] = TVMS_ZIP(r, s, 0), b[k + 3] = TVMS_ZIP(r, s, 2);
+        }
+        TVMS_UNROLL(4)
+        for (int k = 0; k < 4; k++) {
+            vector p = TVMS_UNZIP(b[k], b[k + 4], 0), q = TVMS_UNZIP(b[k + 8], b[k + 12], 0);
+            vector r = TVMS_UNZIP(b[k], b[k + 4], 4), s = TVMS_UNZIP(b[k + 8], b[k + 12], 4);
+            a[k] = TVMS_UNZIP(p, q, 0), a[k + 8] = TVMS_UNZIP(p, q, 4);
+            a[k + 4] = TVMS_UNZIP(r, s, 0), a[k + 12] = TVMS_UNZIP(r, s, 4);
+        }
+        TVMS_UNROLL(16)
+        for (int k = 0; k < 16; k++) {
+            if (k == width) break;
+            __builtin_ia32_storeups512_mask(
+                (void *)&out[(j + k) * out_stride + i], a[k], (1 << height) - 1);
+        }
+    }
+#else
+    int64_t done_rows = 0, done_columns = 0;
+#if defined(__AVX2__) && TVMS_HAS(__builtin_shufflevector)
+    typedef float vector __attribute__((vector_size(32), aligned(4)));
+    done_rows = rows / 8 * 8, done_columns = columns / 8 * 8;
+    for (int64_t i = 0; i < done_rows; i += 8)
+    for (int64_t j = 0; j < done_columns; j += 8) {
+        vector a[8], b[8];
+        TVMS_UNROLL(8)
+        for (int k = 0; k < 8; k++) a[k] = *(const vector *)&in[(i + k) * in_stride + j];
+#define TVMS_ZIP(x, y, n) \
+    __builtin_shufflevector(x, y, n, n + 8, n + 1, n + 9, n + 4, n + 12, n + 5, n + 13)
+        TVMS_UNROLL(2)
+        for (int k = 0; k < 8; k += 4) {
+            vector p = TVMS_ZIP(a[k], a[k + 2], 0), q = TVMS_ZIP(a[k + 1], a[k + 3], 0);
+            vector r = TVMS_ZIP(a[k], a[k + 2], 2), s = TVMS_ZIP(a[k + 1], a[k + 3], 2);
+            b[k] = TVMS_ZIP(p, q, 0), b[k + 1] = TVMS_ZIP(p, q, 2);
+            b[k + 2] = TVMS_ZIP(r, s, 0), b[k + 3] = TVMS_ZIP(r, s, 2);
+        }
+        TVMS_UNROLL(4)
+        for (int k = 0; k < 4; k++) {
+            *(vector *)&out[(j + k) * out_stride + i] =
+                __builtin_shufflevector(b[k], b[k + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+            *(vector *)&out[(j + k + 4) * out_stride + i] =
+                __builtin_shufflevector(b[k], b[k + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+        }
+    }
+    if (done_rows == rows && done_columns == columns) return;
+#endif
+    for (int64_t i = 0; i < rows; i++)
+    for (int64_t j = i < done_rows ? done_columns : 0; j < columns; j++)
+        out[j * out_stride + i] = in[i * in_stride + j];
+#endif
+}
+
 static inline float tvms_fma_float32(float a, float b, float c) {
 #if defined(FP_FAST_FMA) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
     return fmaf(a, b, c);
@@ -112,14 +205,10 @@ int softmax(const float *restrict X, float *restrict Y, int64_t rows, int64_t co
         }
         if (tvms_min_int64(rows - r_group * 16, 16) > 0 && columns > 0) {
             for (int64_t r_tile = 0; r_tile < tvms_floordiv_int64(tvms_min_int64(rows - r_group * 16, 16) + 15, 16); r_tile++) {
-                _Alignas(64) float X_packed[512];
+                _Alignas(64) float X_packed_memory[512];
+                float *X_packed = tvms_opaque(X_packed_memory);
                 for (int64_t c_block = 0; c_block < (columns + 31) / 32; c_block++) {
-                    for (int64_t c = 0; c < tvms_min_int64(columns - c_block * 32, 32); c++) {
-                        TVMS_OMP(omp simd)
-                        for (int64_t r = 0; r < tvms_min_int64(rows - r_group * 16, 16); r++) {
-                            X_packed[c * 16 + r] = X[c_block * 32 + (r_group * 16 + r) * columns + c];
-                        }
-                    }
+                    tvms_transpose_float32(&X_packed[0], 16, &X[c_block * 32 + r_group * columns * 16], columns, tvms_min_int64(rows - r_group * 16, 16), tvms_min_int64(columns - c_block * 32, 32));
                     if (tvms_min_int64(rows - r_group * 16, 16) >= 16) {
                         _Alignas(64) float Total_acc[16];
                         if (c_block == 0) {

@@ -46,6 +46,8 @@ LARGE = """
         H[i] = H[i] * H[i] + H[i]
     for i, j in T.grid(51, 43):
         A[0, i] = T.max(A[0, i], B[i, j])
+    for i, j, k in T.grid(43, 25, 3):
+        B[i, j] += A[i, j * 2 + k] * T.Cast("float32", H[k])
 """
 SIZE = 12
 

@@ -112,23 +112,68 @@ def test_stages_share_rows_and_keep_no_whole_temporary():
     assert_identical(memory, same)
 
 
-def test_transposing_and_float16_on_any_processor(any_processor):
+def test_special_copies_on_any_processor(any_processor):
     body = """
         for i, j in T.grid(77, 83):
             Turned[i, j] = A[j, i]
+        for i, j, k in T.grid(83, 38, 3):
+            Pooled[i, j] = Pooled[i, j] * 3 + A[i, j * 2 + k]
         for i in range(65541):
             Out[i] = X[i] * Y[i] + X[i]
     """
     params = [f'{name}: T.Buffer((65541,), "float16")' for name in ("X", "Y", "Out")]
     params += ['A: T.Buffer((83, 77), "int32")', 'Turned: T.Buffer((77, 83), "int32")']
+    params += ['Pooled: T.Buffer((83, 38), "int32")']
     both = kernel(", ".join(params), body)
-    assert "tvms_transpose" in both.source and "tvms_narrow" in both.source
+    assert all(f"tvms_{name}" in both.source for name in ("transpose", "alternate", "narrow"))
     x = np.arange(65541).astype("uint16").view("float16")
     y, out = np.random.default_rng(0).permutation(x), np.zeros_like(x)
     a, turned = floats(83, 77).view("int32"), np.zeros((77, 83), "int32")
-    both(x, y, out, a, turned)
+    both(x, y, out, a, turned, pooled := np.zeros((83, 38), "int32"))
+    assert_array_equal(pooled, a[:, :-1:2] * 9 + a[:, 1::2] * 3 + a[:, 2::2])
     assert_identical(out, x * y + x)
     assert_array_equal(turned, a.T)
+
+
+def test_a_float16_product_rounds_at_every_step():
+    body = "for i, j, k in T.grid(9, 21, 37):\n    C[i, j] += A[i, k] * B[j, k]"
+    shapes = {"A": (9, 37), "B": (21, 37), "C": (9, 21)}
+    func = script(", ".join([f'{x}: T.Buffer({n}, "float16")' for x, n in shapes.items()]), body)
+    arrays = [floats(*shape, dtype="float16") * 120 for shape in shapes.values()]
+    ours = tvms.build(func)
+    assert "float C_acc" in ours.source and "_wide" in ours.source
+    assert_agree(ours, tvms.interpret(func), arrays)
+
+
+def test_short_rows_are_joined_only_where_they_follow_each_other():
+    body = """
+        for i, j, k in T.grid(5, 7, 3):
+            B[i, j, k] = A[i, j, k] * 2.0
+        for i, j, k in T.grid(5, 6, 3):
+            B[i, j, k] += A[i, j + 1, k]
+        for i, j, k in T.grid(5, 7, 3):
+            B[i, j, k] += A[i, 0, k]
+    """
+    func = script("A: T.Buffer((5, 7, 3)), B: T.Buffer((5, 7, 3))", body)
+    ours = tvms.build(func)
+    assert "< 105;" in ours.source and "< 18;" in ours.source
+    assert_agree(ours, tvms.interpret(func), [floats(5, 7, 3), floats(5, 7, 3, seed=1)])
+
+
+def test_a_scheduled_reduction_gets_the_loops_around_it():
+    body = """
+        for c0 in T.parallel(12):
+            for i, c1 in T.grid(20, 2):
+                Out[i, c0 * 2 + c1] = 0.0
+            for r, i, c1 in T.grid(3, 20, 2):
+                c = T.meta_var(c0 * 2 + c1)
+                Out[i, c] += T.if_then_else(1 <= i + r and i + r < 21, A[i + r - 1, c], 0.0) * W[r, c]
+    """
+    func = script("A: T.Buffer((20, 24)), W: T.Buffer((3, 24)), Out: T.Buffer((20, 24))", body)
+    ours, weights = tvms.build(func), floats(3, 24)
+    assert "c0" not in ours.source and "?" not in ours.source.partition("int kernel_")[2]
+    weights[0, 5] = np.inf  # Padding is multiplied like any other element.
+    assert_agree(ours, tvms.interpret(func), [floats(20, 24), weights, floats(20, 24)])
 
 
 def test_fast_math_is_as_close_to_float64_as_a_sum_can_promise():
