@@ -114,6 +114,12 @@ def test_a_script_reads_back_in_its_detected_version(name, version):
     assert tvms.parse(again.script()).script() == again.script()
 
 
+def test_the_header_of_an_old_dump_decides_its_version():
+    printed = read(function("return x", 'x: R.Tensor(("n",), "float32")')).script("0.19")
+    assert "# from tvm.script import tir as T" in printed
+    assert tvms.parse(printed).script() == printed
+
+
 @each_script
 def test_json_and_pickles_keep_a_script(name):
     node = read(SCRIPTS[name])

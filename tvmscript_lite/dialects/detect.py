@@ -26,11 +26,15 @@ def _calls(*names: str) -> _Clue:
 
 
 class _VersionRule(NamedTuple):
-    """The `versions` implied by a clue in the `code` (no strings or comments) or the `text`."""
+    """The `versions` implied by a clue in the `code` (no strings or comments) or the `text`.
+
+    The rule does not apply to a text with a clue from `unless`.
+    """
 
     versions: tuple[str, ...]
     code: tuple[_Clue, ...] = ()
     text: tuple[_Clue, ...] = ()
+    unless: tuple[_Clue, ...] = ()
 
 
 _IMPORTS_TIRX = _Clue(
@@ -80,7 +84,9 @@ _RULES = [
     _VersionRule(("0.24",), text=(_Clue(("# from tvm.script import tirx as T\n",)),)),
     _VersionRule(("0.10",), code=(_Clue(("Tensor", "call_tir", "match_shape"), _EARLY_RELAX),)),
     _VersionRule(("0.27", "0.24"), text=(_IMPORTS_TIRX,)),
-    _VersionRule(("0.27", "0.25"), code=(_Clue(("@R.function",), _ONLY_RELAX),)),
+    _VersionRule(
+        ("0.27", "0.25"), code=(_Clue(("@R.function",), _ONLY_RELAX),), unless=(_IMPORTS_TIR,)
+    ),
     _VersionRule(
         ("0.23",),
         code=(
@@ -189,6 +195,7 @@ def _at_most(candidates: tuple[Dialect, ...], limits: list[int]) -> tuple[Dialec
 def _likely_versions(text: str, code: str) -> tuple[str, ...]:
     for rule in _RULES:
         clues = [(clue, code) for clue in rule.code] + [(clue, text) for clue in rule.text]
-        if any(clue.found_in(where) for clue, where in clues):
+        applies = any(clue.found_in(where) for clue, where in clues)
+        if applies and not any(clue.found_in(text) for clue in rule.unless):
             return rule.versions
     return _WITHOUT_EVIDENCE
