@@ -2,8 +2,8 @@
 
     python benchmarks/editing.py CORPUS/dumps/models/decoder_20_gpu.py
 
-Each edit misspells a name or opens a bracket in the last lines of a function, or mends that again.
-The time runs from sending the edit over stdio until the findings arrive, which must show it.
+Each edit types one character in a function, or deletes it again. The time runs from sending the
+edit over stdio until the findings arrive, which must show the slip, if it is one.
 """
 
 import argparse
@@ -13,7 +13,8 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -26,12 +27,6 @@ from tvmscript_lite.source import Source
 _TVMS = [sys.executable, "-m", "tvmscript_lite"]
 _ROUNDS = 3
 _EDITS = 10  # Of each kind, spread over the file's functions.
-_KINDS = [
-    ("a name in a kernel", False, "q"),
-    ("a bracket in a kernel", False, "("),
-    ("a name in a Relax function", True, "q"),
-    ("a bracket in a Relax function", True, "("),
-]
 
 
 def whole_check(path: Path, by_cpu: bool) -> float:
@@ -44,13 +39,30 @@ def whole_check(path: Path, by_cpu: bool) -> float:
     return now() - start
 
 
-def last_name(part: ScriptDefinition) -> types.Position:
+def last_name(part: ScriptDefinition) -> int:
     """Where the last name that a function reads begins."""
     code = "\n".join([part.line.code, *[each.code for each in part.line.walk()]])
     *_, name = re.findall(r"(?:[(\[] *|, |return )([^\W\d]\w*)(?=[,)\]]|$)", code)
     *_, match = re.finditer(rf"\b{name}\b", part.span.text)
-    line, column = part.span.source.position(part.span.start + match.start())
-    return types.Position(line - 1, column - 1)
+    return part.span.start + match.start()
+
+
+def last_line(part: ScriptDefinition) -> int:
+    *_, line = part.line.walk()
+    return part.span.source.line_around(line.start)[0]
+
+
+def first_dtype(part: ScriptDefinition) -> int:
+    """Where the dtype of a function's first parameter begins."""
+    return part.span.source.text.index('"', part.line.start) + 1
+
+
+_KINDS: list[tuple[str, Callable[[ScriptDefinition], int], str]] = [
+    ("a misspelt name", last_name, "q"),
+    ("an open bracket", last_name, "("),
+    ("an empty line", last_line, "\n"),
+    ("a parameter's dtype", first_dtype, "q"),
+]
 
 
 async def edit_times(path: Path, by_cpu: bool) -> dict[str, list[float]]:
@@ -74,18 +86,22 @@ async def edit_times(path: Path, by_cpu: bool) -> dict[str, list[float]]:
     before = await published.get()
     times = {"opening the file": [now() - start]}
     parts = [x for each in ScriptFile(Source(text)).definitions for x in each.parts]
-    for kind, is_relax, slip in _KINDS:
+    for is_relax, (kind, place, slip) in product([False, True], _KINDS):
+        kind = f"{'Relax' if is_relax else 'kernel'}: {kind}"
         chosen = [each for each in parts if each.is_relax == is_relax]
         for i in range(_EDITS if chosen else 0):
-            at = last_name(chosen[i * len(chosen) // _EDITS])
-            for end, typed in (at, slip), (types.Position(at.line, at.character + 1), ""):
+            part = chosen[i * len(chosen) // _EDITS]
+            line, column = part.span.source.position(place(part))
+            at = types.Position(line - 1, column - 1)
+            after = types.Position(line, 0) if slip == "\n" else types.Position(line - 1, column)
+            for end, typed in (at, slip), (after, ""):
                 start, version = now(), version + 1
                 change = types.TextDocumentContentChangePartial(types.Range(at, end), typed)
                 document = types.VersionedTextDocumentIdentifier(version, uri)
                 client.text_document_did_change(
                     types.DidChangeTextDocumentParams(document, [change])
                 )
-                assert (await published.get() != before) == bool(typed)
+                assert (len(await published.get()) != len(before)) == bool(typed.strip())
                 times.setdefault(kind, []).append(now() - start)
     await client.shutdown_async(None)
     client.exit(None)

@@ -188,6 +188,33 @@ async def test_hover_in_relax_and_in_a_factory(edit):
     assert "assumed" in await file.hover("|C[k] =")
 
 
+@pytest.mark.parametrize(
+    ("typed", "marked", "definition", "expected"),
+    [
+        ("S[vi] = A[vi, ", "|S[vi]", "|S = T", '"float16"'),
+        ("S[vi] = A[vi, ", "S[|vi]", "|vi, vk = T", "`0` to `7`"),
+        ("S[0] = T.nothing(k)", "(|k)", "|k in", "`0` to `3`"),
+        ("for j in range(k)\n                S[j] = 0", "(|k)", "|k in", "`0` to `3`"),
+        ("for k in range(9)\n                S[k] = 0", "S[|k]", None, None),
+        ("i, j = 1, (\n            S[i] = ", "S[|i]", None, None),
+        ("T.evaluate(k=", "(|k=", None, None),
+        ("T.evaluate(B.k +", "B.|k", None, None),
+        ("pass\n    S[k] = ", "S[|k]", None, None),
+    ],
+)
+async def test_names_in_a_half_written_statement(edit, typed, marked, definition, expected):
+    file = edit(f"{FILE}            {typed}\n")
+    found, text = await file.ask("definition", marked), await file.hover(marked)
+    assert (found and found.range.start) == (definition and file.at(definition))
+    assert expected in text if expected else text is None
+
+
+async def test_a_function_in_a_half_written_call(edit):
+    file = edit(PROGRAM.replace("cls.inner(y)", "cls.inner(y, ,"))
+    assert (await file.ask("definition", "cls.|inner")).range.start == file.at("def |inner")
+    assert "def inner(" in await file.hover("cls.|inner")
+
+
 async def test_definition_and_references(edit):
     file = edit(PROGRAM)
 
@@ -236,6 +263,9 @@ async def test_completion_has_the_names_of_the_version(edit):
     assert await labels(new, " T.|\n") & {"sblock", "block", "exp"} == {"sblock", "exp"}
     assert await labels(old, "T.|grid") & {"sblock", "block", "exp"} == {"block", "exp"}
     assert {"remap", "spatial"} <= await labels(new, "T.axis.|remap")
+    for i, rest in enumerate(["", "\ndef f(): pass\n"]):
+        assert "prim_func" in await labels(edit(f"{HEADER}@T.{rest}", f"{i}.py"), "@T.|")
+    assert not await labels(edit(f"{HEADER}@functools.\nx = T.", "host.py"), "x = T.|")
     live = edit(FILE.replace("tvm.script", "tvmscript_lite.script"), "live.py")
     assert "sblock" in await labels(live, "T.|grid")
     module = edit(PROGRAM, "module.py")

@@ -10,6 +10,7 @@ from tvmscript_lite.frontend.documentation import Namespace, describe, entries
 from tvmscript_lite.frontend.relax.spellings import has_name
 from tvmscript_lite.frontend.scripts import ScriptFile
 from tvmscript_lite.relax.table import OPERATORS
+from tvmscript_lite.server.unread import is_module_name
 
 _NAMESPACES = ("T", "R", "I")
 
@@ -24,16 +25,21 @@ def completions(file: ScriptFile, offset: int) -> list[Completion]:
     definition = next((x for x in file.definitions if x.span.start <= offset <= x.span.end), None)
     typed = file.outline.code[file.source.line_around(offset)[0] : offset]
     owner = re.split(r"[^\w.]", typed)[-1].rpartition(".")[0]
-    if not definition or not owner:
+    # Until its decorator is complete, a function is no script.
+    decorated = [
+        line
+        for line in file.outline.decorated
+        if any(each.start < offset <= each.end for each in line.decorators)
+    ]
+    if not owner or not (definition or decorated):
         return []
-    code = file.outline.code[definition.span.start : offset]
-    aliases = re.findall(rf"(?m)^\s*(\w+)\s*=\s*{re.escape(definition.name)}\s*$", code)
-    if definition.kind == "module" and owner in (definition.name, *aliases):
+    if definition and is_module_name(file, definition, owner, offset):
         return [Completion(name) for name in definition.member_names]
-    path = file.resolve(owner, definition.line)
+    path = file.resolve(owner, definition.line if definition else decorated[0])
     if (namespace := path.partition(".")[0]) not in _NAMESPACES:
         return []
-    paths = _paths(cast(Namespace, namespace), path, file.dialects_of(definition)[0])
+    version = (file.dialects_of(definition) if definition else file.dialects)[0]
+    paths = _paths(cast(Namespace, namespace), path, version)
     rests = [each[len(path) + 1 :].partition(".") for each in paths if each.startswith(f"{path}.")]
     namespaces = {name for name, dot, _ in rests if dot}
     names = sorted({name for name, _, _ in rests if name.isidentifier()})

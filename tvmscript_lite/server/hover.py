@@ -22,6 +22,7 @@ from tvmscript_lite.query.regions import infer_regions
 from tvmscript_lite.server.completion import documentation
 from tvmscript_lite.server.names import Names, Reading
 from tvmscript_lite.server.symbols import BLOCK
+from tvmscript_lite.server.unread import dotted_at, name_at
 from tvmscript_lite.source import Span
 from tvmscript_lite.syntax.outline import Line, line_at
 
@@ -38,10 +39,10 @@ def hover(names: Names, offset: int) -> Hover | None:
         return None
     line, span = line_at([part.line], offset), None
     paragraphs: list[str] = []
-    if found := names.at(offset):
+    if found := name_at(names, offset):
         span, paragraphs = found[0].span, [*_name(names, *found)]
-    elif member := _member_at(names, line, offset):
-        span, paragraphs = member[0], [documentation(member[1])]
+    elif span := dotted_at(names.file, part, offset):  # Such as a decorator, which is not read.
+        paragraphs = [documentation(names.file.resolve(span.text, line))]
     is_on_header = BLOCK.match(line.code) and line.start <= offset <= line.end
     if is_on_header and (not found or type(found[0].value) is Member):
         span = Span(names.file.source, line.start, line.end)
@@ -49,15 +50,6 @@ def hover(names: Names, offset: int) -> Hover | None:
         paragraphs = [*next(filter(None, blocks), []), *paragraphs]
     text = inert("\n\n".join(filter(None, paragraphs)))
     return Hover(span, text) if span and text else None
-
-
-def _member_at(names: Names, line: Line, offset: int) -> tuple[Span, str] | None:
-    """An imported name in text that was not evaluated, such as a decorator or half a statement."""
-    file = names.file
-    for match in re.compile(r"[^\W\d][\w.]*").finditer(file.outline.code, line.first, line.end):
-        if match.start() <= offset <= match.end():
-            return Span(file.source, *match.span()), file.resolve(match[0], line)
-    return None
 
 
 def _name(names: Names, reference: Reference, reading: Reading | None) -> Iterator[str]:
@@ -68,11 +60,8 @@ def _name(names: Names, reference: Reference, reading: Reading | None) -> Iterat
             yield documentation(path)
             return
         case FunctionRef(span=span):
-            if (
-                reading
-                and span.source is names.file.source
-                and (callee := names.part_at(span.start))
-            ):
+            is_elsewhere = span.source is names.file.source and span != reference.span
+            if is_elsewhere and (callee := names.part_at(span.start)):
                 yield _code(span.source.text[callee.line.start : callee.line.end])
             return
         case ir.Buffer():

@@ -17,6 +17,7 @@ from tvmscript_lite.server.findings import Settings
 from tvmscript_lite.server.hover import hover
 from tvmscript_lite.server.rename import renamable, rename
 from tvmscript_lite.server.symbols import Symbol, symbols
+from tvmscript_lite.server.unread import name_at
 from tvmscript_lite.server.workspace import Server, Snapshot
 
 _R = TypeVar("_R")
@@ -78,8 +79,8 @@ def _hover(snapshot: Snapshot, offset: int, params: Any) -> types.Hover | None:
 
 
 def _definition(snapshot: Snapshot, offset: int, params: Any) -> types.Location | None:
-    span = snapshot.names.definition(offset)
-    return span and snapshot.location(span)
+    span = (found := name_at(snapshot.names, offset)) and found[0].definition
+    return snapshot.location(span) if span and span.source is snapshot.names.file.source else None
 
 
 def _references(
