@@ -5,7 +5,7 @@ from tvmscript_lite.arith.simplify import Simplifier
 from tvmscript_lite.ir import ops
 from tvmscript_lite.ir.effects import is_pure
 from tvmscript_lite.optimize.copies import SQUARE, copy_nest
-from tvmscript_lite.optimize.nests import can_fail, split, trips
+from tvmscript_lite.optimize.nests import can_fail, even_size, split, trips
 from tvmscript_lite.optimize.roles import stride
 from tvmscript_lite.query.accesses import Access, AccessInfo
 
@@ -27,7 +27,7 @@ def with_halves_in_runs(loop: ir.For, simplifier: Simplifier) -> ir.Stmt:
     runs = [x for x in inside.accesses if x.buffer.dtype is _FLOAT16 and is_run(x)]
     if not runs or inside.definitions or type(store.value) in (ir.Load, ir.FloatImm):
         return loop
-    outer, lane, value = split(simplifier, loop, _RUN, "_run")
+    outer, lane, value = split(simplifier, loop, even_size(loop, _RUN, 2 * SQUARE), "_run")
     arrays: dict[object, ir.Buffer] = {}
     before: list[ir.Stmt] = []
 

@@ -24,6 +24,7 @@ _FLAGS = [
 _GCC_FLAGS = [
     *["-O1", "-ftree-vectorize", "-fvect-cost-model=dynamic", "-fpeel-loops", "-falign-loops"],
     *["-finline-small-functions", "-finline-limit=400", "-fexpensive-optimizations", "-fno-plt"],
+    *["-fira-region=one", "-fno-asynchronous-unwind-tables", "-fno-use-linker-plugin"],
 ]
 _CLANG_FLAGS = ["-O2", "-fbracket-depth=8192"]
 # Tried in turn: a compiler may lack OpenMP, or a way to ask about this processor.
@@ -107,10 +108,11 @@ def _compile(source: str, compiler: list[str], extra: list[str], output: Path) -
     known, complaints = _working_flags.get(tuple(compiler)), []
     # Linking is a third of a small kernel's build, unless a quicker linker is at hand.
     quick = [[*_OPTIONAL_FLAGS[0], "-fuse-ld=gold"]] if shutil.which("ld.gold") else []
+    libraries = ["-lm"] if "<math.h>" in source else []
     for optional in quick + _OPTIONAL_FLAGS if known is None else [known]:
         command = [*compiler, *_FLAGS, *own, *optional, *extra, "-o", str(output)]
         done = subprocess.run(
-            [*command, "-x", "c", "-", "-lm"], input=source.encode(), capture_output=True
+            [*command, "-x", "c", "-", *libraries], input=source.encode(), capture_output=True
         )
         if done.returncode == 0 and output.exists():
             _working_flags[tuple(compiler)] = optional

@@ -3,6 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -43,8 +44,10 @@ class CompiledKernel(Kernel):
         written = {i for i, each in enumerate(program.function.params) if each in program.written}
         super().__init__(select_function(script, func), written)
         self._result = program.returns and _ctype(value_type(program.returns))
-        self._function = self._bound(library or load(program.source))
-        self._spread = worker_spreader() if "(omp parallel" in program.source else None
+        with ThreadPoolExecutor(1) as pool:  # The first spreader needs the compiler too.
+            spreader = pool.submit(worker_spreader) if "(omp parallel" in program.source else None
+            self._function = self._bound(library or load(program.source))
+        self._spread = spreader.result() if spreader else None
         # Made when arguments first overlap.
         self._cautious = cache(lambda: compiled_if_possible(script, func, options, False))
         self._conflicts = self._conflicts if disjoint else []
