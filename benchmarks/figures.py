@@ -29,7 +29,7 @@ import checks
 import conformance
 import speed
 
-PARTS = ["conformance", "speed", "kernels"]
+PARTS = ["conformance", "speed", "kernels", "pytorch"]
 
 
 def command_line() -> argparse.ArgumentParser:
@@ -77,7 +77,13 @@ def tables(args: argparse.Namespace) -> Iterator[str]:
     if "speed" in parts:
         yield speed.jobs_table(args.corpus, args.rounds)
     if "kernels" in parts and (plain := sample(corpus.scripts(args.corpus, ["dumps/plain"]))):
-        yield speed.kernels_table(plain)
+        yield speed.kernels_table(plain, args.rounds)
+    if "pytorch" in parts and not timing.usable_peers(["torch"]):
+        print("leaving out the operators beside PyTorch: torch is not installed", file=sys.stderr)
+    elif "pytorch" in parts:
+        import pytorch
+
+        yield pytorch.table([*pytorch.OPERATORS], args.rounds)
 
 
 def main() -> None:
@@ -86,7 +92,7 @@ def main() -> None:
         corpus.ensure(args.corpus, args.clone)
     except (corpus.CorpusError, OSError) as error:
         sys.exit(str(error))
-    print(timing.setup(timing.usable_peers(["tvm", "black", "ruff"])))
+    print(timing.setup(timing.usable_peers(["tvm", "black", "ruff", "torch"])))
     if args.only.pattern or args.every > 1:
         print(f"A sample: --only '{args.only.pattern}' --every {args.every}")
     sys.stdout.flush()  # Or each forked process would print this again.

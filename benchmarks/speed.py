@@ -2,8 +2,8 @@
 
 import statistics
 import sys
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +11,9 @@ import corpus
 import oracle
 import tvmscript_lite as tvms
 from corpus import Script
-from tables import markdown
-from timing import JOBS, best_times, seconds, usable_peers
+from tables import markdown, milliseconds, ratio
+from timing import JOBS, best_calls, best_times, usable_peers
 
-_CALLS = 7
 _REPOSITORY_ROUNDS = 2  # One takes half a minute.
 
 
@@ -42,12 +41,12 @@ def jobs_table(folder: Path, rounds: int) -> str:
     return markdown(["Job", "Peer", "The peer's time over ours"], lines, labels=2)
 
 
-def kernels_table(plain: Sequence[Script]) -> str:
+def kernels_table(plain: Sequence[Script], rounds: int) -> str:
     """The run time of each operator as written, and under its first schedule."""
     times = {}
     for script in plain:
         scheduled = Script(script.corpus, f"dumps/scheduled/{script.path.stem}_1.py")
-        times[script.path.stem] = [*_run_times(script), *_run_times(scheduled)]
+        times[script.path.stem] = [*_run_times(script, rounds), *_run_times(scheduled, rounds)]
     means = [statistics.geometric_mean(column) for column in zip(*times.values(), strict=True)]
     rows = [[name, *_cells(*row[:2]), *_cells(*row[2:])] for name, row in times.items()]
     rows.append(["Geometric mean", *_cells(*means[:2]), *_cells(*means[2:])])
@@ -91,19 +90,13 @@ def _renamed(scripts: list[Script], number: int) -> list[str]:
     return [f"{text}# round {number}\n" for text in texts]
 
 
-def _run_times(script: Script) -> tuple[float, float]:
+def _run_times(script: Script, rounds: int) -> list[float]:
     """TVM's seconds and ours, for one call on the same random arrays."""
     func = oracle.parse(script.text)
     arrays = oracle.random_arguments(func)
     theirs, ours = oracle.build(func), tvms.build(tvms.parse(script.text))
-    return _best_call(theirs, oracle.tensors(arrays)), _best_call(ours, arrays)
-
-
-def _best_call(kernel: Callable[..., object], arguments: Sequence[object]) -> float:
-    time.sleep(0.1)  # Lets the other side's threads stop spinning.
-    return min(seconds(lambda each: kernel(*each), [arguments]) for _ in range(_CALLS))
+    return best_calls([partial(theirs, *oracle.tensors(arrays)), partial(ours, *arrays)], rounds)
 
 
 def _cells(theirs: float, ours: float) -> list[str]:
-    ratio = f"{theirs / ours:.2f}"
-    return [f"{theirs * 1e3:.3f}", f"{ours * 1e3:.3f}", f"**{ratio}**" if theirs < ours else ratio]
+    return [milliseconds(theirs), milliseconds(ours), ratio(theirs, ours)]

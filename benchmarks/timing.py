@@ -19,6 +19,7 @@ import tvmscript_lite as tvms
 # A side prepares its input from some texts, and gives the seconds that the work alone took.
 Side = Callable[[list[str]], float]
 
+_TURN, _LEAST_CALLS = 0.1, 3  # In seconds, and in calls.
 _TVM_PRINT = "import sys, tvm; print(tvm.script.from_source(open(sys.argv[1]).read()).script())"
 
 
@@ -44,6 +45,21 @@ def best_times(sides: Sequence[Side], batches: Iterable[list[str]]) -> list[floa
     """
     _, *rounds = [[side(batch) for side in sides] for batch in batches]
     return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def best_calls(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """The shortest time of each call. They take turns, and a turn repeats one for a while."""
+
+    def turn(call: Callable[[], object]) -> float:
+        time.sleep(_TURN)  # Lets the threads of the one before stop spinning.
+        times: list[float] = []
+        end = time.perf_counter() + _TURN
+        while len(times) < _LEAST_CALLS or time.perf_counter() < end:
+            times.append(seconds(lambda each: each(), [call]))
+        return min(times)
+
+    turns = [[turn(call) for call in calls] for _ in range(rounds)]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def usable_peers(names: Iterable[str]) -> set[str]:

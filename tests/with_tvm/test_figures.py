@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 from scripts import ROOT, example
@@ -46,14 +47,37 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def printed(folder):
-    options = ["--corpus", folder, "--seeds", "1", "--rounds", "1"]
+    options = [
+        "conformance",
+        "speed",
+        "kernels",
+        "--corpus",
+        folder,
+        "--seeds",
+        "1",
+        "--rounds",
+        "1",
+    ]
     command = [sys.executable, ROOT / "benchmarks" / "figures.py", "unused", *options]
     return tables_in(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
 
 
-def test_it_prints_the_tables_of_the_manual(printed):
+def headings_in_manual():
     manual, _, _ = (ROOT / "docs" / "figures.md").read_text().partition("\n## Measured apart\n")
-    assert printed.keys() == tables_in(manual).keys()
+    return tables_in(manual).keys()
+
+
+def test_it_prints_the_tables_of_the_manual(printed):
+    assert printed.keys() == {each for each in headings_in_manual() if "PyTorch" not in each}
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
+def test_it_prints_the_table_beside_pytorch():
+    command = [sys.executable, ROOT / "benchmarks" / "pytorch.py", "sum", "--rounds", "1"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    ((heading, rows),) = tables_in(output).items()
+    assert heading in headings_in_manual()
+    assert rows["Geometric mean"] == ["", *rows["sum"][1:]]
 
 
 def test_passes_and_failures_are_counted(printed, folder):
