@@ -276,3 +276,33 @@ def test_only_a_program_that_asks_for_the_decorators_loads_them():
         "import tvmscript_lite.script; assert not {'numpy', 'rich'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_macro_keeps_the_values_that_it_was_decorated_with():
+    program = run("""
+        def make():
+            for c in (2, 3):
+                @T.inline
+                def scale(A):
+                    A[0] = A[0] * c + OFFSET
+                yield scale
+        OFFSET = 1
+        first, second = make()
+        OFFSET = 9
+        @T.prim_func
+        def f(A: T.Buffer((1,), "int32")):
+            first(A)
+            second(A)
+        """)
+    assert "A[0] = A[0] * 2 + 1\n    A[0] = A[0] * 3 + 1" in program.f.script()
+
+
+def test_a_factory_whose_file_has_changed_does_not_give_another_kernel():
+    factory = (
+        "def make_{}():\n    @T.prim_func\n    def k():\n        T.evaluate({})\n    return k\n"
+    )
+    one, two = factory.format("one", 1), factory.format("two", 22)
+    program = run(one + two)
+    Path("program.py").write_text(IMPORTS + "\n" * 5 + one + two)
+    with pytest.raises(tvms.ScriptError, match="cannot find the source"):
+        program.make_two()

@@ -109,6 +109,8 @@ def test_equality_is_identity():
         ("return x * (n != 0)", "the same object"),
         ("return n == 0", "the same object"),
         ("return x if A.shape[0] == 4 else 0.0", "the same object"),
+        ("return x * {4: 2}.get(A.shape[0], 1)", "the same object"),
+        ("return x if A.shape[0] in {4, 8} else 0.0", "the same object"),
         ("A[0] = x", "cannot store"),
         ("return x + 'a'", "TypeError"),
         ("return 1 // 0", "`helper` raised ZeroDivisionError"),
@@ -153,3 +155,15 @@ def test_python_cannot_branch_outside_a_script_either():
         bool(T.int32() < 3)
     with pytest.raises(TypeError):
         operator.add(T.int32(), "a")
+
+
+@pytest.mark.parametrize("result", ["max(x, y)", "x if x > y else y", "(x > y) and (y > x)"])
+def test_python_cannot_branch_on_a_tensor(result):
+    fault, *_ = faults(f"""
+        def helper(x, y):
+            return {result}
+        @R.function
+        def f(x: R.Tensor((4,), "float32"), y: R.Tensor((4,), "float32")):
+            return helper(x, y)
+        """)
+    assert "Python cannot branch" in fault.message

@@ -312,6 +312,12 @@ class Handle(Operand, Indexed):
     def __eq__(self, other: object) -> bool:
         return self._value == (other._value if isinstance(other, Handle) else other)
 
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __bool__(self) -> bool:
+        return True
+
     def __hash__(self) -> int:
         return hash(self._value.path if type(self._value) is Member else self._value)
 

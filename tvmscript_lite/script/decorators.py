@@ -82,6 +82,7 @@ def _module(target: Any, module: str, options: _Options) -> ir.Script:
 
 def _macro(target: Any, module: str, options: _Options) -> Handle:
     definition = _definition(target, "macro", module, options)
+    definition.names.freeze()
     node = definition.script.syntax
     assert isinstance(node, tree.FunctionDef)
     parameters = inspect.signature(target).parameters.values()
@@ -106,6 +107,7 @@ class Jit:
     def __init__(self, target: Any, module: str, options: _Options) -> None:
         options = {key.replace("is_stir", "s_tir"): value for key, value in options.items()}
         self._definition = _definition(target, "function", module, options)
+        self._definition.names.freeze()
         self._parameters = inspect.signature(target).parameters
 
     def specialize(self, **values: Any) -> ir.PrimFunc:

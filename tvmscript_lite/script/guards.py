@@ -15,11 +15,12 @@ from typing import Any
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import Diagnostic, ScriptWarning, error
-from tvmscript_lite.ir.overloads import is_ours
+from tvmscript_lite.ir.overloads import Operand, is_ours
 from tvmscript_lite.script.places import PythonSource, calling_span
 from tvmscript_lite.source import Span
 
 _CONSTANTS = (ir.IntImm, ir.FloatImm)
+_COMPARED = (Operand, int, float)
 _IDENTITY = "in Python, `==` and `!=` tell only whether two expressions are the same object"
 _IDENTITY_HINT = "write `T.EQ(a, b)` or `T.NE(a, b)` for a condition, and `is` for identity"
 
@@ -58,10 +59,10 @@ def refuse_identities(values: Iterable[object]) -> None:
         raise error(_IDENTITY, [*comparisons][-1], hint=_IDENTITY_HINT, code="type")
 
 
-def _truth(self: ir.Expr) -> bool:
+def _truth(self: ir.Node) -> bool:
     if _comparisons.get() is None:
         is_made = self.span and type(self.span.source) is PythonSource
-        if not is_made or type(self) is ir.Var:
+        if not is_made or isinstance(self, ir.Symbol):
             return True
     if is_ours(sys._getframe(1)):
         return True
@@ -77,17 +78,22 @@ def _is_for_helper() -> bool:
     return _comparisons.get() is not None and not is_ours(sys._getframe(2))
 
 
-def _note_comparison(self: ir.Expr, other: object) -> Any:
+def _note_comparison(self: ir.Node, other: object) -> Any:
     """Leaves the answer to Python, for which it is identity."""
-    if self is other or not isinstance(other, ir.Expr | int | float) or not _is_for_helper():
+    if self is other or not isinstance(other, _COMPARED) or not _is_for_helper():
         return NotImplemented
     if isinstance(self, _CONSTANTS) and isinstance(other, (*_CONSTANTS, int, float)):
         if self.value == getattr(other, "value", other):
             hint = "compare their values, as in `int(n) == 16`"
             raise error(_IDENTITY, calling_span(), hint=hint, code="type")
     elif (comparisons := _comparisons.get()) is not None:
-        comparisons[calling_span()] = not (type(self) is type(other) is ir.Var)
+        comparisons[calling_span()] = not all(isinstance(x, ir.Symbol) for x in (self, other))
     return NotImplemented
+
+
+def _constant_hash(self: ir.IntImm | ir.FloatImm) -> int:
+    """A lookup such as `{4: 2}.get(A.shape[0])` then meets `==`, and cannot miss in silence."""
+    return hash(self.value) if _is_for_helper() else object.__hash__(self)
 
 
 def _dtype_equals(self: ir.DType, other: object) -> Any:
@@ -100,9 +106,10 @@ def _dtype_hash(self: ir.DType) -> int:
 
 
 _WHILE_RUNNING = [
-    (ir.Expr, "__eq__", _note_comparison),
-    (ir.Expr, "__ne__", _note_comparison),
+    (Operand, "__eq__", _note_comparison),
+    (Operand, "__ne__", _note_comparison),
+    *[(each, "__hash__", _constant_hash) for each in _CONSTANTS],
     (ir.DType, "__eq__", _dtype_equals),
     (ir.DType, "__hash__", _dtype_hash),
 ]
-ir.Expr.__bool__ = _truth  # type: ignore[attr-defined]
+Operand.__bool__ = _truth  # type: ignore[attr-defined]

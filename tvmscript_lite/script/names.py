@@ -2,11 +2,11 @@
 
 import builtins
 from collections import ChainMap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from inspect import CO_OPTIMIZED
-from types import CodeType, FrameType, FunctionType
-from typing import Any
+from types import CellType, CodeType, FrameType, FunctionType
+from typing import Any, cast
 
 from tvmscript_lite import ir
 from tvmscript_lite.diagnostics import error
@@ -39,7 +39,7 @@ class LiveNames:
             if owner and code
             else {}
         )
-        self._globals = owner.__globals__ if owner else frame.f_globals
+        self._globals: Mapping[str, Any] = owner.__globals__ if owner else frame.f_globals
         self._class: dict[str, Any] = {}
         self._locals: ChainMap[str, Any] = ChainMap()
         for each in _enclosing(code, frame):
@@ -49,6 +49,16 @@ class LiveNames:
                 self._locals.maps.append(dict(each.f_locals))
             elif not self._class:
                 self._class = each.f_locals
+
+    def freeze(self) -> None:
+        """Keep the values of this moment, for a definition that is read later.
+
+        A name that has none yet, such as a macro's own, still gets the one that it is given.
+        """
+        self._globals = ChainMap(dict(self._globals), cast(dict[str, Any], self._globals))
+        for name, cell in self._cells.items():
+            with suppress(ValueError):
+                self._cells[name] = CellType(cell.cell_contents)
 
     def find(self, name: str) -> Any:
         """The program's own value, or `MISSING`."""

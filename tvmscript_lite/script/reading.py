@@ -122,6 +122,8 @@ def of_function(
     script = ScriptDefinition(
         kind, code.co_name, line, file.outline.span(line), [], module == "relax"
     )
+    if not script.path.endswith(code.co_qualname.replace(".<locals>", "")):
+        raise _not_found(code.co_name)  # The file has changed, and another stands on that line.
     return LiveDefinition(
         file, script, LiveNames(file.host.flow, line, function, frame), module, options
     )
