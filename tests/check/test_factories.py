@@ -260,3 +260,30 @@ def test_a_call_that_leaves_early_shows_nothing(host, expected):
     calls = "make(8, 8, 'int8')\nmake(8, 0, 'int8')"
     text = factory("B[k] = A[0]", host=host, takes="n, k, dtype", after=calls)
     assert [each.code for each in report(text).findings] == expected
+
+
+def test_an_object_known_by_its_attributes_is_not_blamed_for_other_uses():
+    found = report(factory("A[0] = w[0]", "A: T.Buffer(w.shape, 'float32')", takes="w"))
+    assert not found.findings and not found.coverage.is_complete
+
+
+def test_a_member_that_a_factory_makes_leaves_its_siblings_checked():
+    module = """from tvm.script import ir as I
+@I.ir_module
+class Module:
+    gate = make(4, "int8")
+    @T.prim_func(s_tir=True)
+    def g(A: T.Buffer((4,), "int8")):
+        Module.gate(A.data, A.data)
+        A[9] = 0
+"""
+    found = report(factory("B[0] = A[0]", takes="n, dtype", after=module))
+    assert [each.code for each in found.findings] == ["out-of-bounds"]
+    assert found.unknowns[0].span.text == 'gate = make(4, "int8")'
+
+
+def test_a_macro_that_is_never_called_counts_as_not_checked():
+    macro = IMPORTS + "@T.inline\ndef clear(A):\n    A[0] = 0\n"
+    assert report(macro).coverage == (0, 0, 1)
+    caller = "@T.prim_func\ndef f(A: T.Buffer((1,), 'int32')):\n    clear(A)\n"
+    assert report(macro + caller).coverage == (1, 0, 0)

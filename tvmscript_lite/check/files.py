@@ -79,7 +79,8 @@ def check_file(file: ScriptFile, enabled: Collection[str] = codes.DEFAULT) -> Re
 def report_on(file: ScriptFile, verdicts: Sequence[Verdict], enabled: Collection[str]) -> Report:
     """The report on a file, given the verdict on each of its definitions."""
     problems = [problem for each in verdicts for problem in each.problems]
-    problems += strays(file)
+    unread = [*_unused_macros(file)]
+    problems += [*strays(file), *unread]
     unknowns = sorted([each for each in problems if _is_unknown(each, file)], key=offset_of)
     findings = [_completed(each) for each in problems if not _is_unknown(each, file)]
     findings += stale_names(file) if "stale" in enabled else []
@@ -91,10 +92,18 @@ def report_on(file: ScriptFile, verdicts: Sequence[Verdict], enabled: Collection
     return Report(
         [each for each in findings if each.code in enabled],
         unknowns,
-        Coverage.total(parts),
+        Coverage.total([*parts, *[NOT_AT_ALL] * len(unread)]),
         sum(len(each.coverage) for each in verdicts if each.is_tried),
-        [problem for each in verdicts for problem in each.total_losses],
+        [*[problem for each in verdicts for problem in each.total_losses], *unread],
     )
+
+
+def _unused_macros(file: ScriptFile) -> Iterator[Diagnostic]:
+    """A macro is read only where it is called, so one that its file never names goes unchecked."""
+    for macro in (each for each in file.definitions if each.kind == "macro"):
+        if len(re.findall(rf"\b{re.escape(macro.name)}\b", file.outline.code)) == 1:
+            message = f"the macro `{macro.name}` is not called in this file, so it is not read here"
+            yield Diagnostic(message, file.outline.name_span(macro.line), code="host")
 
 
 def _is_unknown(problem: Diagnostic, file: ScriptFile) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 
 from tvmscript_lite import ir
-from tvmscript_lite.diagnostics import ScriptError, error
+from tvmscript_lite.diagnostics import Diagnostic, ScriptError, error
 from tvmscript_lite.frontend.core.host import Host
 from tvmscript_lite.frontend.core.language import ReadContext
 from tvmscript_lite.frontend.core.scope import Scope
@@ -16,6 +16,7 @@ from tvmscript_lite.source import Span
 from tvmscript_lite.syntax import tree
 from tvmscript_lite.syntax.calls import keyword
 from tvmscript_lite.syntax.lexer import words
+from tvmscript_lite.syntax.names import assigned_names
 from tvmscript_lite.syntax.outline import Line
 from tvmscript_lite.syntax.positions import name_span
 from tvmscript_lite.syntax.text import reindented
@@ -135,8 +136,7 @@ class ModuleReader:
         if self._context.live and isinstance(node, tree.Assign | tree.AnnAssign):
             return  # Python has run it.
         if type(node) is tree.Assign and not re.search(r"\b(R|I|relax)\.", span.text):
-            self._evaluator.value(node.value)  # A constant of the class, which the host finds.
-            return
+            return self._class_constant(node)
         text = reindented(span.text, span.source.margin_at(span.start), "")
         own_name = re.compile(rf"{re.escape(self._node.name)}\b")
         tokens = tuple(
@@ -148,6 +148,25 @@ class ModuleReader:
             self._add(name, opaque)
         else:
             self._preamble.append(opaque)
+
+    def _class_constant(self, node: tree.Assign) -> None:
+        """The host finds its value. An unknown one may be a function, as in `gate = make(4)`."""
+        try:
+            self._evaluator.value(node.value)
+        except ScriptError as failure:
+            names, span = [*assigned_names(node)], self._evaluator.span(node)
+            may_be_function = len(names) == 1 and type(node.value) in (tree.Call, tree.Name)
+            if failure.diagnostics[0].code != "host" or not may_be_function:
+                raise
+            text = reindented(span.text, span.source.margin_at(span.start), "")
+            reason = "only the running program has its value"
+            self._add(
+                names[0], ir.OpaqueFunction(names[0], text, (*words(text),), reason, span=span)
+            )
+            self._module.functions[names[0]] = FunctionRef(names[0], span, None)
+            if self._context.problems is not None:
+                message = f"`{names[0]}` is not read: {reason}"
+                self._context.problems.append(Diagnostic(message, span, code="host"))
 
     def _read_attrs(self, node: tree.Stmt) -> bool:
         """Read `I.module_attrs` or `I.module_global_infos`, unless it holds what we cannot keep."""

@@ -188,8 +188,8 @@ class Trials:
 
     def inputs_of(self, node: tree.Node) -> list[str]:
         """The inputs on which some code of the script depends."""
-        names = self._names_behind(node)
-        return [name for name in self.inputs if name in names]
+        names = self._names_behind(node)  # An object stands for its attributes too.
+        return [name for name in self.inputs if name in names or head(name) in names]
 
     def _names_behind(self, node: tree.Node) -> set[str]:
         pending, seen = free_names(self._file.source, node), set[str]()

@@ -83,6 +83,8 @@ def result_type(call: ir.Call | ir.Opaque, count: int) -> ir.DType:
 
 
 def module_function(function: FunctionRef, b: Builder, /, *args: ScriptValue) -> ir.Expr:
+    if function.returns is None:
+        raise error(f"`{function.name}` is not known to be a kernel", code="unsupported")
     operands = tuple([argument(b, arg) for arg in args])
     return ir.FunctionCall(function.name, operands, b.as_dtype(function.returns))
 
