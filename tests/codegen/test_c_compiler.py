@@ -199,6 +199,21 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).stdout == b"3\n"
 
 
+def test_a_thread_that_outlives_the_main_one_can_build():
+    program = f"""
+import threading, numpy, tvmscript_lite as tvms
+func = tvms.load({str(EXAMPLES / "lowered_axpy.py")!r})["axpy"]
+def later():
+    threading.main_thread().join()
+    x, y = numpy.ones((2, 64), "float32")
+    tvms.build(func)(x, y, 1, 64)
+    print(y[63])
+threading.Thread(target=later).start()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("2.0\n", "")
+
+
 @pytest.mark.parametrize(
     ("system", "stated", "words"),
     [

@@ -77,6 +77,7 @@ class _Model:
         self._roles, self._simplifier = roles, dependences.simplifier
         inside = dependences.accesses(roles.body)
         outputs = [each.buffer for each in roles.outputs]
+        self._strides: dict[tuple[ir.Node, ir.Var], int | None] = {}
         self._operands = []
         # An element that is loaded unconditionally anywhere counts as that load.
         by_depth = sorted(inside.accesses, key=lambda access: access.path.depth)
@@ -96,7 +97,9 @@ class _Model:
         self._may_pad = all(x.is_plain for x in self._operands) and not can_fail(roles.body)
 
     def _stride(self, access: Access, loop: ir.For) -> int | None:
-        return stride(access, loop.var, self._simplifier)
+        if (key := (access.node, loop.var)) not in self._strides:
+            self._strides[key] = stride(access, loop.var, self._simplifier)
+        return self._strides[key]
 
     def cycles_along_reduction(self) -> float:
         inner = self._roles.reduce[-1]

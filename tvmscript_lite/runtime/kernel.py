@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -19,7 +19,7 @@ from tvmscript_lite.runtime.arguments import Array
 from tvmscript_lite.runtime.compiler import load
 from tvmscript_lite.runtime.host import HostRecord, hosted
 from tvmscript_lite.runtime.signature import Kernel
-from tvmscript_lite.runtime.threads import worker_spreader
+from tvmscript_lite.runtime.threads import preparing_spreader, worker_spreader
 
 
 class CompiledKernel(Kernel):
@@ -44,10 +44,10 @@ class CompiledKernel(Kernel):
         written = {i for i, each in enumerate(program.function.params) if each in program.written}
         super().__init__(select_function(script, func), written)
         self._result = program.returns and _ctype(value_type(program.returns))
-        with ThreadPoolExecutor(1) as pool:  # The first spreader needs the compiler too.
-            spreader = pool.submit(worker_spreader) if "(omp parallel" in program.source else None
+        is_parallel = "(omp parallel" in program.source
+        with preparing_spreader() if is_parallel else nullcontext():
             self._function = self._bound(library or load(program.source))
-        self._spread = spreader.result() if spreader else None
+        self._spread = worker_spreader() if is_parallel else None
         # Made when arguments first overlap.
         self._cautious = cache(lambda: compiled_if_possible(script, func, options, False))
         self._conflicts = self._conflicts if disjoint else []

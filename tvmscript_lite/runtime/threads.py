@@ -7,8 +7,10 @@ microseconds takes milliseconds. Unlike `OMP_PROC_BIND`, this leaves the caller 
 import ctypes
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
+from threading import Thread
 
 from tvmscript_lite.runtime.compiler import load
 
@@ -40,6 +42,25 @@ def worker_spreader() -> Callable[[], object] | None:
     if sys.platform != "linux" or any(name in os.environ for name in _PLACEMENT_SETTINGS):
         return None
     return _spreader(os.environ.get("CC"))
+
+
+@contextmanager
+def preparing_spreader() -> Iterator[None]:
+    """The first spreader is compiled meanwhile. If that fails, `worker_spreader` will say why."""
+
+    def prepare() -> None:
+        with suppress(Exception):
+            worker_spreader()
+
+    thread = Thread(target=prepare)
+    if not _spreader.cache_info().currsize:
+        with suppress(RuntimeError):  # No thread is to be had.
+            thread.start()
+    try:
+        yield
+    finally:
+        if thread.is_alive():
+            thread.join()
 
 
 @cache
