@@ -250,6 +250,8 @@ class Release:
             for each in ast.walk(stmt):
                 if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store):
                     found.setdefault(each.attr, each)
+        if origin in ("tvm.tir.expr:Var", "tvm.tirx.expr:Var"):
+            found.pop("name_hint", None)  # It was declared, but the field was always `name`.
         return found
 
     def signature(self, origin: str) -> ast.arguments | None:

@@ -133,6 +133,33 @@ FORWARDS = """
 -tvm.te.var("n").dtype, tvm.te.placeholder([1]).dtype
 +tvm.te.var("n").ty.dtype, tvm.te.placeholder([1]).dtype
 
+ import tvm
+ def uses(block: tvm.s_tir.SBlock, f: tvm.relax.Function):
+-    return block.reads[0].buffer, [r.buffer for r in block.writes], f.params[0].name_hint
++    return block.reads[0].source, [r.source for r in block.writes], f.params[0].name
+ def visit(x, y):
+     if isinstance(x, tvm.tirx.BufferStore):
+-        return x.buffer, isinstance(x.value, tvm.tirx.BufferLoad) and x.value.buffer
++        return x.buffer, isinstance(x.value, tvm.ir.TensorLoad) and x.value.source
+     if not isinstance(x, tvm.relax.Var) or not isinstance(y, tvm.ir.GlobalVar):
+         return None
+-    return x.name_hint, y.name_hint
++    return x.name, y.name_hint
+
+ import tvm
+ def unsure(x: tvm.ir.BaseFunc, y):
+     a, b = x.body
+     isinstance(a, tvm.ir.TensorLoad) or a.buffer
+     if isinstance(a, (tvm.ir.TensorLoad, Mine)):
+         a.buffer
+     if isinstance(b, tvm.ir.TensorLoad):
+         b = y
+         b.buffer
+
+ import tvm
+-tvm.ir.register_op_attr("mine", "FInferStructInfo", infer)
++tvm.ir.register_op_attr("mine", "FInferType", infer)
+
  from tvm import relax
  class Pass(relax.PyExprMutator):
      def run(self, a, b):
@@ -246,6 +273,11 @@ FORWARDS = """
 """
 
 BACKWARDS = """
+ import tvm
+ def f(block: tvm.tir.Block):
+-    return block.reads[0].source, block.match_buffers[0].source, tvm.te.var("n").name
++    return block.reads[0].buffer, block.match_buffers[0].source, tvm.te.var("n").name
+
 -from tvm import s_tir, tirx
 +from tvm import tir
 -s_tir.Schedule(tirx.const(1)).get_sblock("a")
@@ -289,6 +321,8 @@ def test_backwards(old, new):
         ("isinstance(x, (int, tvm.ir.PrimExpr))", "tvm.ir.PrimExpr", "is_prim_expr"),
         ("tvm.script.tirx.int32(is_size_var=True)", "is_size_var=True", "remove it"),
         ("isinstance(x, int | tvm.tirx.Buffer)", "tvm.tirx.Buffer", "is_buffer_var"),
+        ("def f(block): block.reads[0].buffer", "buffer", "write `source`"),
+        ("tvm.te.var('n').type_annotation", "type_annotation", "`.ty`"),
         ("tvm.relax.Var('v').vid", "vid", "identity"),
         ("isinstance(x, (int, tvm.relax.PrimValue))", "tvm.relax.PrimValue", "is_prim_expr"),
         ("tvm.relax.call_tir(f, x, y, tir_vars=n)", "tir_vars", "among the arguments"),
@@ -424,6 +458,16 @@ def test_a_member_that_another_base_may_define_is_not_edited():
     text = "import tvm\nclass S(tvm.s_tir.Schedule, Mine):\n    def f(self): self.get_block()\n"
     new, [note] = port(text)
     assert (new, note.span.text) == (text, "get_block")
+
+
+def test_a_field_that_relax_read_at_run_time_is_listed():
+    _, notes = port("""
+        from tvm.script import relax as R
+        @R.function
+        def main(x: R.Tensor):
+            return x.ndim
+        """)
+    assert [note.span.text for note in notes if "R.shape_of" in (note.hint or "")] == ["ndim"]
 
 
 def test_the_number_in_a_wrapped_scalar_is_listed():

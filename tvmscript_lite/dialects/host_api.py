@@ -54,6 +54,8 @@ _SCALAR = (
     r"tvm\.(tirx?|ir)\.(expr\.)?((Int|Float)Imm|Cast|Add|Sub|Mul|(Floor)?(Div|Mod)|Min|Max|Select)"
     r"|tvm\.tirx?\.(expr\.)?(Size)?Var"
 )
+_ACCESS = r"tvm\.(tirx?|ir)\.((expr|stmt)\.)?(Buffer|Tensor)(Load|Region)"
+_ANY_VARIABLE = "tvm.Var"  # Of TensorIR or of Relax.
 _TARGET_OPTIONS = {
     **{name: f'.get("{name}", "")' for name in ("arch", "mcpu")},
     **{name: f'.get("{name}", [])' for name in ("mattr", "libs")},
@@ -67,6 +69,19 @@ _TARGET_OPTIONS = {
 CHANGED_FIELDS = {
     "vid": Field(range(OLDEST, 26), suspect=".*", advice="a variable is its own identity now"),
     "buffer_map": Field(range(OLDEST, 26), suspect=".*", advice="a buffer is a parameter now"),
+    "buffer": Field(range(OLDEST, 27), _ACCESS, "source"),
+    "source": Field(range(27, NEWEST + 1), _ACCESS, "buffer"),
+    "name_hint": Field(range(OLDEST, 26), _ANY_VARIABLE, "name"),
+    "predicate": Field(
+        range(OLDEST, 27),
+        suspect=rf"{_ACCESS}|.*\.BufferStore",
+        advice="a masked access is a call of `masked_load` or `masked_store` now",
+    ),
+    "axis_separators": Field(range(OLDEST, 26), suspect=".*", advice="TVM 0.26 removed it"),
+    **dict.fromkeys(
+        ["type_annotation", "struct_info_"],
+        Field(range(OLDEST, 26), suspect=".*", advice="the type is `.ty` now, and never `None`"),
+    ),
     "ty": Field(
         range(26, NEWEST + 1),
         suspect=".*",
@@ -86,6 +101,11 @@ CHANGED_FIELDS = {
         for name, lookup in _TARGET_OPTIONS.items()
     },
 }
+# What a Relax tensor gave as a call that reads it at run time, and the versions that did.
+TENSOR_FIELDS = {"dtype", "ndim", "shape", "strides", "byte_offset", "elem_offset"}
+READ_AT_RUN_TIME = range(OLDEST, 26)
+# The keys of operators' attributes: the old one, the new one, and the release that renamed it.
+OPERATOR_KEYS = [("FInferStructInfo", "FInferType", 26)]
 # The versions that have `tvm.testing.parameters`.
 JOINT_FIXTURES = range(OLDEST, 26)
 # The methods that took a variable's `.vid`, and now take the variable.
@@ -143,7 +163,13 @@ RESULT_CLASSES = {
 MEMBER_CLASSES = {
     "device": "tvm.runtime.Device",
     "loop_var": "tvm.tirx.Var",
+    "var": _ANY_VARIABLE,
     **dict.fromkeys(["emit", "emit_te", "emit_output"], "tvm.relax.Var"),
+}
+# The classes of the items in the fields that have these names.
+ITEM_CLASSES = {
+    "params": _ANY_VARIABLE,
+    **dict.fromkeys(["reads", "writes"], "tvm.tirx.BufferRegion"),
 }
 # The fields that are lists of scalar expressions.
 SCALAR_LISTS = {"shape", "values", "strides", "indices"}

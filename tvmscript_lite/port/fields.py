@@ -3,10 +3,19 @@
 import ast
 import re
 
-from tvmscript_lite.dialects.host_api import CHANGED_FIELDS, TAKE_VARIABLES, WRAPPED_SCALARS, Field
+from tvmscript_lite.dialects.host_api import (
+    CHANGED_FIELDS,
+    READ_AT_RUN_TIME,
+    TAKE_VARIABLES,
+    TENSOR_FIELDS,
+    WRAPPED_SCALARS,
+    Field,
+)
 from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.resolver import Owners, is_tvm
 from tvmscript_lite.source import Span
+
+_RELAX_TENSOR = re.compile(r"tvm\.(script\.(parser\.)?relax|relax\.script)\.Tensor")
 
 
 def _stale_field(context: Context, node: ast.Attribute) -> Field | None:
@@ -34,6 +43,9 @@ def report_field(context: Context, node: ast.Attribute, span: Span, owners: Owne
     if _is_wrapped_scalar(context, node):
         advice = "if it unwraps a `PrimValue`, drop one `.value`: a scalar has no wrapper now"
         context.report(span, ".value.value", advice)
+    elif _is_read_at_run_time(context, node):
+        advice = "a Relax tensor no longer has it; use its `.ty`, or `R.shape_of`"
+        context.report(span, label, advice)
     elif field and any(re.fullmatch(field.owner, each) for each in owners):
         context.report(span, label, f"if this is one of TVM's objects, write `{field.successor}`")
     elif field and is_tvm(owners) and any(re.fullmatch(field.suspect, each) for each in owners):
@@ -55,6 +67,17 @@ def _needless_text(context: Context, node: ast.Attribute, span: Span, owners: Ow
             if is_plain and is_tvm(owners) and "\n" not in kept.text:
                 return [head, tail]
     return []
+
+
+def _is_read_at_run_time(context: Context, node: ast.Attribute) -> bool:
+    """Whether this is a field such as `x.ndim` of a Relax function's parameter."""
+    if node.attr not in TENSOR_FIELDS or context.target.minor in READ_AT_RUN_TIME:
+        return False
+    binding = context.program.reaching(node.value) if isinstance(node.value, ast.Name) else None
+    if not isinstance(binding, ast.arg) or not (declared := binding.annotation):
+        return False
+    path = context.resolver.path(getattr(declared, "func", declared))
+    return bool(_RELAX_TENSOR.fullmatch(path)) and context.is_in_script(node)
 
 
 def _is_wrapped_scalar(context: Context, node: ast.Attribute) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 
-from tvmscript_lite.dialects.host_api import CHANGED_FIELDS
+from tvmscript_lite.dialects.host_api import CHANGED_FIELDS, TENSOR_FIELDS
 from tvmscript_lite.dialects.moves import ANY_OWNER, last_words
 from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.fields import port_field, report_field
@@ -46,7 +46,7 @@ def port_members(context: Context) -> None:
 
 
 def _may_be_stale(name: str) -> bool:
-    return name in last_words() or name in CHANGED_FIELDS or name == "value"
+    return any(name in each for each in (last_words(), CHANGED_FIELDS, TENSOR_FIELDS, ["value"]))
 
 
 def _is_own(context: Context, node: ast.Attribute) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tvmscript_lite.dialects.host_api import (
     INHERITED_FIELDS,
+    ITEM_CLASSES,
     MEMBER_CLASSES,
     RESULT_CLASSES,
     SCALAR_LISTS,
@@ -16,6 +17,7 @@ from tvmscript_lite.dialects.host_api import (
 )
 from tvmscript_lite.dialects.moves import ANY_OWNER, is_listed
 from tvmscript_lite.frontend.core.imports import imported, module_source
+from tvmscript_lite.port.narrowing import tested_classes
 from tvmscript_lite.port.program import Function, Program, bound_name
 from tvmscript_lite.syntax.outline import Outline
 
@@ -41,6 +43,10 @@ def _has_scalars(owner: ast.expr, field: str) -> bool:
     return field in SCALAR_LISTS or getattr(owner, "attr", "") == "attrs"
 
 
+def _last_name(node: ast.expr) -> str:
+    return getattr(node, "attr", getattr(node, "id", ""))
+
+
 def _imports_of(importer: str, module: str) -> dict[str, str]:
     source = module_source(importer, module)
     lines = Outline(source).root.body if source and "tvm" in source.text else []
@@ -62,6 +68,8 @@ class Resolver:
         self._named: dict[ast.AST, Named | None] = {}
         self._owners: dict[ast.AST, Owners] = {}
         self._depth = 0
+        tests = (x for x in program.all(ast.Call) if getattr(x.func, "id", "") == "isinstance")
+        self._tested = {_last_name(subject) for each in tests for subject in each.args[:1]}
         self._loads: dict[str, list[ast.expr]] = defaultdict(list)
         self.attributes: dict[str, list[ast.AST]] = defaultdict(list)  # Those that it defines.
         for name in program.all(ast.Name):
@@ -134,7 +142,7 @@ class Resolver:
         if node not in self._owners:
             self._owners[node] = frozenset()  # For values that depend on themselves.
             self._depth += 1
-            self._owners[node] = frozenset(self._value(node))
+            self._owners[node] = frozenset(self._narrowed(node) or self._value(node))
             self._depth -= 1
         return self._owners[node]
 
@@ -144,6 +152,21 @@ class Resolver:
     def _parts(self, nodes: Iterable[ast.AST | None]) -> set[str]:
         """An item or a field of one of TVM's objects is TVM's too, of a class that is not known."""
         return {owner if owner == USERS else ANY_OWNER for owner in self._union(nodes)}
+
+    def _items(self, values: ast.expr) -> set[str]:
+        """What an index or a loop takes out of a list."""
+        if isinstance(values, ast.Attribute) and not self.attributes.get(values.attr):
+            cls, owners = ITEM_CLASSES.get(values.attr), self.owners(values.value)
+            if cls and USERS not in owners:
+                return {cls} if owners else {cls, USERS}
+        return self._parts([values])
+
+    def _narrowed(self, node: ast.AST) -> set[str]:
+        """The classes that an `isinstance` has just confirmed, if all of them are known."""
+        if not isinstance(node, ast.expr) or _last_name(node) not in self._tested:
+            return set()
+        classes = [self._declared(each) for each in tested_classes(self.program, node)]
+        return {owner for each in classes for owner in each} if all(classes) else set()
 
     def _value(self, node: ast.AST) -> Iterable[str]:
         if self.named(node):
@@ -175,6 +198,8 @@ class Resolver:
                 return self.owners(value)
             case ast.Subscript(ast.Attribute(value, name) as a) if _has_scalars(value, name):
                 return ["tvm.ir.Expr"] if self._of_tvm([a]) else self._parts([a])
+            case ast.Subscript(a, index) if not isinstance(index, ast.Slice):
+                return self._items(a)
             case ast.Subscript(a) | ast.Starred(a) | ast.ListComp(a) | ast.GeneratorExp(a):
                 return self._parts([a])
             case ast.List(items) | ast.Tuple(items) | ast.Dict(_, items):
@@ -224,7 +249,7 @@ class Resolver:
             case ast.Assign(_, value) | ast.NamedExpr(_, value) | ast.withitem(value):
                 return self.owners(value) if is_whole else self._parts([value])
             case ast.For(_, values) | ast.comprehension(_, values):
-                return self._parts([values])
+                return self._items(values) if is_whole else self._parts([values])
         return ()
 
     def _result(self, callee: ast.expr, arguments: list[ast.expr]) -> Iterable[str]:

@@ -6,7 +6,7 @@ import re
 
 from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.dialects import Trait, moves
-from tvmscript_lite.dialects.host_api import TAKE_TARGETS, TARGET_KINDS
+from tvmscript_lite.dialects.host_api import OPERATOR_KEYS, TAKE_TARGETS, TARGET_KINDS
 from tvmscript_lite.frontend.tir.library.calls import target_options
 from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.resolver import is_tvm
@@ -17,6 +17,10 @@ _TAKES_KEY = {"get", "pop", "with_attr", "without_attr", "get_attr", "setdefault
 
 
 def port_strings(context: Context) -> None:
+    renamed = dict(
+        (old, new) if context.target.minor >= first else (new, old)
+        for old, new, first in OPERATOR_KEYS
+    )
     for node in context.program.all(ast.Constant):
         text, outer = node.value, context.program.parent[node]
         if type(text) is not str or node in context.program.quoted or isinstance(outer, ast.Expr):
@@ -29,6 +33,8 @@ def port_strings(context: Context) -> None:
         elif re.fullmatch(r"tvm(\.\w+)+", text) and _callee_name(outer) in _TAKES_MODULE:
             new = context.successors.of(text)
             _respell(context, node, new.path, new.problem)
+        elif text in renamed:
+            _respell(context, node, renamed[text])
         elif _TARGET.fullmatch(text):
             _port_target(context, node, text)
 
