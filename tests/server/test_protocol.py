@@ -1,7 +1,9 @@
 """`tvms server` in a process of its own, as editors see it."""
 
 import asyncio
+import json
 import random
+import subprocess
 import sys
 
 import pytest
@@ -377,3 +379,17 @@ async def test_it_outlives_requests_that_make_no_sense(client, edit, tmp_path):
     client._server.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
     assert await edit(FILE, "nul\0.py").findings() == []
     assert await edit(FILE).findings() == []
+
+
+async def test_an_orderly_shutdown_is_silent_and_succeeds():
+    messages = [
+        {"id": 1, "method": "initialize", "params": {"capabilities": {}}},
+        {"id": 2, "method": "shutdown"},
+        {"method": "exit"},
+    ]
+    bodies = [json.dumps({"jsonrpc": "2.0", **each}).encode() for each in messages]
+    given = b"".join(b"Content-Length: %d\r\n\r\n%b" % (len(each), each) for each in bodies)
+    command = [sys.executable, "-m", "tvmscript_lite", "server"]
+    done = subprocess.run(command, input=given, capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert b'"id": 2' in done.stdout

@@ -99,6 +99,8 @@ def test_a_parameter_of_a_macro():
         (PROGRAM, "range(|N)", "M", "not defined by a script"),
         (PROGRAM + 'kernel = Module["zero"]\n', "def |zero", "f", "cannot be followed"),
         (PROGRAM.replace("clear(Z, j)", "clear(Z, k=j)"), "X[|k", "at", "by its name"),
+        (PROGRAM + 'build(Module["zero"])(Z=z)\n', "|Z: T", "Y", "the host may give"),
+        (PROGRAM + 'Module["zero"].specialize({"Z": (4,)})\n', "|Z: T", "Y", "the host may give"),
         (PROGRAM.replace("clear(Z, j)", "clear(Z, j"), "|Z: T", "Y", "syntax error"),
         (text_of("if False:\n    A[0] = 1\nA[1] = 1", BUFFER), "|A[1]", "B", "not evaluated"),
     ],

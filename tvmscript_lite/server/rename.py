@@ -103,6 +103,7 @@ def _variable_uses(
             if match := _word(word).search(macro.span.source.text, *macro.span[1:]):
                 raise _refusal(names, match.start(), f"a macro may take `{word}` from its caller")
     _require_no_keyword(names, home, target)
+    _require_no_host_key(names, home, target)
     for match in _BOUNDS.finditer(names.file.source.text, *home.span[1:]):
         if _word(old).search(match[1]):
             raise _refusal(names, match.start(), f"an attribute gives `{old}` by its name")
@@ -126,6 +127,19 @@ def _require_no_keyword(names: Names, home: ScriptDefinition, target: Span) -> N
         given = re.compile(rf"(?<![\w.]){re.escape(target.text)}\s*=(?!=)|\*\*\s*[\w{{]")
         if statement is not line and given.search(code, call.end(), statement.end):
             raise _refusal(names, call.start(), f"a call may give `{target.text}` by its name")
+
+
+def _require_no_host_key(names: Names, home: ScriptDefinition, target: Span) -> None:
+    """Refuse what the host may give by name, as in `build(f)(A=a)` or `f.specialize({"n": 4})`."""
+    if home.kind != "function":
+        return
+    word, file = re.escape(target.text), names.file
+    found = [*re.finditer(rf"""(["']){word}\1\s*:""", file.source.text)]
+    if line_at([home.line], target.start) is home.line:
+        found += re.finditer(rf"[(,]\s*{word}\s*=(?!=)", file.outline.code)
+    for match in found:
+        if not names.part_at(match.start()):
+            raise _refusal(names, match.end(), f"the host may give `{target.text}` by its name")
 
 
 def _holds(outer: Span, inner: Span) -> bool:

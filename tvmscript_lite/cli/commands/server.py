@@ -8,6 +8,7 @@ examples:
 
 import argparse
 import logging
+import sys
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -30,7 +31,9 @@ def run(args: argparse.Namespace) -> int:
     from tvmscript_lite.server.protocol import new_server
 
     logging.basicConfig(level=logging.ERROR)
-    new_server(settings_for).start_io()
+    # pygls closes its output at the end, and the command still has to flush `sys.stdout`.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        new_server(settings_for).start_io(stdout=output)
     return report.OK
 
 
