@@ -323,6 +323,7 @@ def test_backwards(old, new):
         ("isinstance(x, int | tvm.tirx.Buffer)", "tvm.tirx.Buffer", "is_buffer_var"),
         ("def f(block): block.reads[0].buffer", "buffer", "write `source`"),
         ("tvm.te.var('n').type_annotation", "type_annotation", "`.ty`"),
+        ("def callback(source, target): target.libs", "libs", 'attrs.get("libs", [])'),
         ("tvm.relax.Var('v').vid", "vid", "identity"),
         ("isinstance(x, (int, tvm.relax.PrimValue))", "tvm.relax.PrimValue", "is_prim_expr"),
         ("tvm.relax.call_tir(f, x, y, tir_vars=n)", "tir_vars", "among the arguments"),
@@ -492,19 +493,22 @@ def test_the_scripts_show_which_meaning_a_name_has():
     assert "check_well_formed(m)" in port(text)[0]
 
 
-def test_a_kernel_with_scalars_after_its_outputs_is_listed_where_nn_calls_it():
+@pytest.mark.parametrize("kernel", ["fill", "g if c else fill", 'Schedule(fill).mod["main"]'])
+def test_a_kernel_with_scalars_after_its_outputs_is_listed_where_nn_calls_it(kernel):
     text = """
+        from tvm.s_tir import Schedule
         from tvm.relax.frontend import nn
         from tvm.script import tirx as T
         def make():
             @T.prim_func(s_tir=True)
             def fill({}):
                 B[0] = n
-            return fill
+            return KERNEL
         nn.op.tensor_ir_op(make(), "fill", [n], out)
-        """.format
-    _, [note] = port(text('B: T.Buffer((1,), "int64"), n: T.int64'))
-    assert note.span.line == 8 and "before its outputs" in note.hint
+        """.replace("KERNEL", kernel).format
+    for scalar in "T.int64", "T.int64()":
+        _, [note] = port(text(f'B: T.Buffer((1,), "int64"), n: {scalar}'))
+        assert note.span.line == 9 and "before its outputs" in note.hint
     assert port(text('n: T.int64, B: T.Buffer((1,), "int64")'))[1] == []
 
 

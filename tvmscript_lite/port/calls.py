@@ -45,7 +45,8 @@ def _report_scalar_order(context: Context, call: ast.Call) -> None:
     given = [*call.args[:1], *[each.value for each in call.keywords if each.arg == "func"]]
     for kernel in (each for node in given for each in _kernels(context, node, set())):
         types = [each.annotation for each in kernel.args.args[-1:] if each.annotation]
-        if any(_SCALAR_TYPE.fullmatch(context.resolver.path(each)) for each in types):
+        paths = [context.resolver.path(getattr(each, "func", each)) for each in types]
+        if any(map(_SCALAR_TYPE.fullmatch, paths)):
             advice = (
                 f"`{kernel.name}` must take its scalars as `args` lists them, before its outputs"
             )
@@ -54,7 +55,7 @@ def _report_scalar_order(context: Context, call: ast.Call) -> None:
 
 
 def _kernels(context: Context, node: ast.AST, seen: set[ast.AST]) -> Iterator[ast.FunctionDef]:
-    """The decorated functions that a value may be, through variables and the file's factories."""
+    """The decorated functions that a value may be, through variables, factories and schedules."""
     if node in seen:
         return
     seen.add(node)
@@ -68,7 +69,11 @@ def _kernels(context: Context, node: ast.AST, seen: set[ast.AST]) -> Iterator[as
             inner = program.bindings(name, node)
         case ast.Name() if isinstance(stmt := program.parent[node], ast.Assign):
             inner = [stmt.value]
-        case ast.Call(value) | ast.Attribute(value, "with_attr" | "specialize"):
-            inner = [value]
+        case ast.IfExp(_, a, b):
+            inner = [a, b]
+        case ast.Call(callee, [first, *_]) if context.resolver.path(callee).endswith(".Schedule"):
+            inner = [first]
+        case ast.Call(a) | ast.Subscript(a) | ast.Attribute(a, "with_attr" | "specialize" | "mod"):
+            inner = [a]
     for each in inner:
         yield from _kernels(context, each, seen)

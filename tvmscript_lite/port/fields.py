@@ -11,7 +11,9 @@ from tvmscript_lite.dialects.host_api import (
     WRAPPED_SCALARS,
     Field,
 )
+from tvmscript_lite.dialects.moves import ANY_OWNER
 from tvmscript_lite.port.context import Context
+from tvmscript_lite.port.program import last_name
 from tvmscript_lite.port.resolver import Owners, is_tvm
 from tvmscript_lite.source import Span
 
@@ -40,6 +42,8 @@ def port_field(context: Context, node: ast.Attribute, span: Span, owners: Owners
 
 def report_field(context: Context, node: ast.Attribute, span: Span, owners: Owners) -> None:
     field, label = _stale_field(context, node), f".{node.attr}"
+    if owners <= {ANY_OWNER} and last_name(node.value) == "target":
+        owners |= {"tvm.target.Target"} if field and field.owner.endswith("Target") else set()
     if _is_wrapped_scalar(context, node):
         advice = "if it unwraps a `PrimValue`, drop one `.value`: a scalar has no wrapper now"
         context.report(span, ".value.value", advice)

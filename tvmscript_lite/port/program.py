@@ -173,10 +173,15 @@ def bound_name(node: ast.AST) -> str | None:
     return None
 
 
+def last_name(node: ast.AST | None) -> str:
+    """The `b` of `b` or `a.b`. Empty for anything else."""
+    return getattr(node, "attr", getattr(node, "id", ""))
+
+
 def _is_literal_type(node: ast.AST) -> bool:
     """Whether the strings under a part of an annotation are values, and not quoted types."""
     if isinstance(node, ast.Subscript):
-        return getattr(node.value, "attr", getattr(node.value, "id", "")) == "Literal"
+        return last_name(node.value) == "Literal"
     return isinstance(node, ast.Call)
 
 

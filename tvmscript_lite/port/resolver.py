@@ -18,7 +18,7 @@ from tvmscript_lite.dialects.host_api import (
 from tvmscript_lite.dialects.moves import ANY_OWNER, is_listed
 from tvmscript_lite.frontend.core.imports import imported, module_source
 from tvmscript_lite.port.narrowing import tested_classes
-from tvmscript_lite.port.program import Function, Program, bound_name
+from tvmscript_lite.port.program import Function, Program, bound_name, last_name
 from tvmscript_lite.syntax.outline import Outline
 
 USERS = "user's"  # The owner of what the file defines itself.
@@ -43,10 +43,6 @@ def _has_scalars(owner: ast.expr, field: str) -> bool:
     return field in SCALAR_LISTS or getattr(owner, "attr", "") == "attrs"
 
 
-def _last_name(node: ast.expr) -> str:
-    return getattr(node, "attr", getattr(node, "id", ""))
-
-
 def _imports_of(importer: str, module: str) -> dict[str, str]:
     source = module_source(importer, module)
     lines = Outline(source).root.body if source and "tvm" in source.text else []
@@ -69,7 +65,7 @@ class Resolver:
         self._owners: dict[ast.AST, Owners] = {}
         self._depth = 0
         tests = (x for x in program.all(ast.Call) if getattr(x.func, "id", "") == "isinstance")
-        self._tested = {_last_name(subject) for each in tests for subject in each.args[:1]}
+        self._tested = {last_name(subject) for each in tests for subject in each.args[:1]}
         self._loads: dict[str, list[ast.expr]] = defaultdict(list)
         self.attributes: dict[str, list[ast.AST]] = defaultdict(list)  # Those that it defines.
         for name in program.all(ast.Name):
@@ -163,7 +159,7 @@ class Resolver:
 
     def _narrowed(self, node: ast.AST) -> set[str]:
         """The classes that an `isinstance` has just confirmed, if all of them are known."""
-        if not isinstance(node, ast.expr) or _last_name(node) not in self._tested:
+        if not isinstance(node, ast.expr) or last_name(node) not in self._tested:
             return set()
         classes = [self._declared(each) for each in tested_classes(self.program, node)]
         return {owner for each in classes for owner in each} if all(classes) else set()

@@ -9,6 +9,7 @@ from tvmscript_lite.dialects import Trait, moves
 from tvmscript_lite.dialects.host_api import OPERATOR_KEYS, TAKE_TARGETS, TARGET_KINDS
 from tvmscript_lite.frontend.tir.library.calls import target_options
 from tvmscript_lite.port.context import Context
+from tvmscript_lite.port.program import last_name
 from tvmscript_lite.port.resolver import is_tvm
 
 _TARGET = re.compile(rf"({'|'.join(TARGET_KINDS)})( +-[\w-]+(=\S*)?)+ *")
@@ -40,8 +41,7 @@ def port_strings(context: Context) -> None:
 
 
 def _callee_name(node: ast.AST) -> str:
-    callee = getattr(node, "func", None)
-    return getattr(callee, "attr", getattr(callee, "id", ""))
+    return last_name(getattr(node, "func", None))
 
 
 def _respell(context: Context, node: ast.Constant, new: str, problem: str = "") -> None:
