@@ -287,3 +287,11 @@ def test_a_macro_that_is_never_called_counts_as_not_checked():
     assert report(macro).coverage == (0, 0, 1)
     caller = "@T.prim_func\ndef f(A: T.Buffer((1,), 'int32')):\n    clear(A)\n"
     assert report(macro + caller).coverage == (1, 0, 0)
+
+
+def test_a_constant_from_a_broken_file_is_blamed_on_that_file(tvms_cli):
+    Path("sizes.py").write_text("N = (\n")
+    Path("k.py").write_text(
+        "from .sizes import N\n" + factory(loop("A[0] = 0", "N"), takes="n, dtype")
+    )
+    assert "`.sizes.N` is unknown: its file is unreadable" in tvms_cli("check", "k.py")[2]

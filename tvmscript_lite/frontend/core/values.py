@@ -188,6 +188,9 @@ def describe(value: object) -> str:
 
 
 def expected(what: str, value: object, hint: str = "") -> ScriptError:
+    if type(value) is Member and value.path.startswith("."):
+        message = f"`{value.path}` is unknown: its file is unreadable or gives no certain value"
+        return error(message, hint="give its value with `-D NAME=VALUE`", code="type")
     if type(value) is Member and not value.path.startswith(_TVM_MODULES):
         hint = hint or "only relative imports are followed; give its value with `-D NAME=VALUE`"
     return error(f"expected {what}, not {describe(value)}", hint=hint, code="type")
