@@ -26,6 +26,8 @@ _GCC_FLAGS = [
     *["-finline-small-functions", "-finline-limit=400", "-fexpensive-optimizations", "-fno-plt"],
     *["-fira-region=one", "-fno-asynchronous-unwind-tables", "-fno-use-linker-plugin"],
 ]
+# Tuned for Zen, gcc loads a tile's operand again for each row, which takes a fifth longer.
+_GCC_AMD_FLAGS = ["-mtune=skylake"]
 _CLANG_FLAGS = ["-O2", "-fbracket-depth=8192"]
 # Tried in turn: a compiler may lack OpenMP, or a way to ask about this processor.
 _OPTIONAL_FLAGS = [
@@ -50,7 +52,7 @@ def load(source: str) -> ctypes.CDLL:
     compiler, extra = find_compiler(), _words("TVMS_CFLAGS")
     program = os.stat(compiler[0])
     identity = [source, compiler, program.st_size, program.st_mtime_ns, extra, _processor()]
-    flags = [_FLAGS, _GCC_FLAGS, _CLANG_FLAGS, _OPTIONAL_FLAGS]
+    flags = [_FLAGS, _GCC_FLAGS, _GCC_AMD_FLAGS, _CLANG_FLAGS, _OPTIONAL_FLAGS]
     name = hashlib.sha256(ascii([identity, flags]).encode()).hexdigest()[:40] + ".so"
     folder = _kernel_folder()
     if folder and _is_intact(folder / name):
@@ -103,6 +105,8 @@ def _words(variable: str) -> list[str]:
 
 def _compile(source: str, compiler: list[str], extra: list[str], output: Path) -> None:
     own = _CLANG_FLAGS if _is_clang(tuple(compiler)) else _GCC_FLAGS
+    if own is _GCC_FLAGS and "AMD " in _processor() and "avx2" in _processor():
+        own = [*own, *_GCC_AMD_FLAGS]
     if native_vectors().size == 64:  # Compilers would use half of each register.
         own = [*own, "-mprefer-vector-width=512"]
     known, complaints = _working_flags.get(tuple(compiler)), []
