@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from textwrap import dedent
 
 import pytest
@@ -31,6 +32,38 @@ def cases(table):
 
 
 FORWARDS = """
+ import tvm
+-tvm.device("llvm", 0), tvm.device("cuda -arch=sm_80"), tvm.device("cuda:1"), tvm.device(name)
++tvm.device("cpu", 0), tvm.device("cuda"), tvm.device("cuda:1"), tvm.device(name)
+-tvm.target.Target("llvm -num-cores 2 -mcpu=x")
++tvm.target.Target({"kind": "llvm", "num-cores": 2, "mcpu": "x"})
+
+ import tvm
+ class Record:
+     def __init__(self, s):
+         self.struct_info = s
+ def f(x: tvm.relax.Var, y: tvm.relax.Var):
+-    x = Record(x.struct_info)
++    x = Record(x.ty)
+     while y:
+-        y = y.sinfo_args[0]
++        y = y.ty_args[0]
+     a, b = tvm.cpu(), Record(1)
+-    return x.struct_info, a.device_id, b.device_id
++    return x.struct_info, a.index, b.device_id
+
+ import tvm
+ class Mine(Exception): ...
+ try:
+     f()
+ except NotImplementedError:
+     pass
+-except tvm.TVMError:
++except RuntimeError:
+     pass
+ except (ValueError, Mine, Exception):
+     pass
+
 -from tvm import te, tir  # why
 +from tvm import te, tirx  # why
 -x = tir.const(2)
@@ -274,6 +307,11 @@ FORWARDS = """
 
 BACKWARDS = """
  import tvm
+ lib = tvm.build(m)
+-lib.imports[0].inspect_source(), lib.kind, lib.write_to_file("a.o"), tvm.cpu().index, [1].index
++lib.imported_modules[0].get_source(), lib.type_key, lib.save("a.o"), tvm.cpu().device_id, [1].index
+
+ import tvm
  def f(block: tvm.tir.Block):
 -    return block.reads[0].source, block.match_buffers[0].source, tvm.te.var("n").name
 +    return block.reads[0].buffer, block.match_buffers[0].source, tvm.te.var("n").name
@@ -329,6 +367,21 @@ def test_backwards(old, new):
         ("tvm.relax.call_tir(f, x, y, tir_vars=n)", "tir_vars", "among the arguments"),
         ("tvm.target.Target('cuda').model", "model", "attrs"),
         ("print('llvm -mcpu=x')", "'llvm -mcpu=x'", '"mcpu": "x"'),
+        (
+            "def f(target): tvm.device(target.kind.name, 0)",
+            "target.kind.name",
+            "device_from_target",
+        ),
+        ("kind = 'llvm'; tvm.device(kind)", "kind", "device_from_target"),
+        ("def f(t='llvm -num-cores 2'): ...", "'llvm -num-cores 2'", '"num-cores": 2}'),
+        ("T = 'llvm -mcpu=x'; tvm.target.Target(T)", "'llvm -mcpu=x'", "dict"),
+        ("t = 'llvm -mcpu=x'; t += ' -g'; tvm.target.Target(t)", "'llvm -mcpu=x'", "dict"),
+        ("t = 'llvm -mcpu=x'; f = lambda: tvm.target.Target(t)", "'llvm -mcpu=x'", "dict"),
+        ("class C: t = 'llvm -mcpu=x'; tvm.target.Target(t)", "'llvm -mcpu=x'", "dict"),
+        ("hasattr(x, 'struct_info')", "struct_info", '"ty"'),
+        ("tvm.relax.Var('v').checked_type", "checked_type", "`.ty`"),
+        ("tvm.runtime.tensor(x).to_dlpack()", "to_dlpack", "from_dlpack"),
+        ("tvm.relax.const(x, tvm.relax.TensorType([1]))", "tvm.relax.const", "dtype"),
         ("KEY = 'tir.noalias'", "tir.noalias", "tirx.noalias"),
         ("tvm.relax.analysis.well_formed(m)", "tvm.relax.analysis.well_formed", "--tvm"),
     ],
@@ -400,7 +453,7 @@ def test_the_commands_list_what_host_would_port(tvms_cli, tmp_path):
     (path := tmp_path / "k.py").write_text(text)
     status, _, err = tvms_cli("migrate", "--to", "0.27")
     assert (status, path.read_text()) == (0, text)
-    assert "3 stale names listed, of which `--host` would port 2" in err
+    assert "4 stale names listed, of which `--host` would port 3" in err
     assert tvms_cli("check")[0] == 0
     assert tvms_cli("check", "--tvm", "0.27")[1].count("[stale]") == 4
     assert "3 names ported, 1 stale name left" in tvms_cli("migrate", "--to", "0.27", "--host")[2]
@@ -439,6 +492,10 @@ def test_a_script_in_a_string():
     computed = text("", KERNEL).replace('= """', '= f"""').replace("4", "{n}")
     new, [note] = port(computed)
     assert (new, note.span.line) == (computed, 2)
+    for use in "code % 4", "code.format(4)", "head + code":
+        template = text("", KERNEL).replace("(code)", f"({use})")
+        new, [note] = port(template)
+        assert (new, note.span.line) == (template, 2)
 
 
 def test_a_function_that_the_builder_makes_is_marked():
@@ -536,3 +593,107 @@ def test_text_that_python_warns_of_is_edited_in_the_right_place():
     text = 'import tvm\nx = "é\\d", 1if a else 2or tvm.tir.Var, 3in tvm.tir.Schedule\n'
     expected = text.replace("tir.Var", "tirx.Var").replace(".tir.Sch", ".s_tir.Sch")
     assert tvms.migrate_source(text, to="0.27", host=True) == expected
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "    except NotImplementedError: ...\nfinally: ...",
+        "    except (KeyError, mine.Error): ...\nfinally: ...",
+        "except RuntimeError: ...",
+    ],
+)
+def test_a_handler_stays_if_its_successor_would_take_over_a_later_one(rest):
+    text = f"from tvm import TVMError\ntry:\n    try: f()\n    except TVMError: ...\n{rest}\n"
+    new, notes = port(text)
+    assert new == text and [note.span.line for note in notes] == [1, 4]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for dev in mine: dev.device_id",
+        "dev = mine; dev.device_id",
+        "if mine: dev = mine\n    dev.device_id",
+        "while mine: dev.device_id; dev = mine",
+        "with mine as dev: dev.device_id",
+        "(dev if mine else mine).device_id",
+        "def g(): return dev.device_id\n    dev = mine",
+    ],
+)
+def test_a_variable_that_may_be_rebound_is_listed_and_not_edited(body):
+    text = f"import tvm\ndef f(mine):\n    dev = tvm.cpu()\n    dev.{{}}\n    {body}\n".format
+    new, [note] = port(text("device_id"))
+    assert new == text("index") and note.span.line > 4
+
+
+def test_a_member_that_the_file_defines_too_is_listed_where_its_owner_is_unknown():
+    new, notes = port("""
+        import tvm
+        class Chain:
+            def get_block(self): return self.get_block()
+        class Tuner:
+            def __init__(self): self.sch = tvm.tir.Schedule(m)
+            def run(self): return self.sch.get_block("a")
+        class Mine(tvm.tir.Schedule):
+            def run(self): return self.get_block("b")
+        def untyped(sch): return sch.get_block("c")
+        """)
+    assert new.count("get_sblock") == 2 and [note.span.line for note in notes] == [9]
+
+
+def test_a_file_that_imports_nothing_is_listed_if_it_evidently_uses_tvm():
+    assert len(port("def f(sch, x): return sch.get_block('a'), x.struct_info\n")[1]) == 2
+    assert port("import os\ndef f(chain): return chain.get_block(1)\n")[1] == []
+
+
+def test_a_timed_statement_of_a_notebook_is_ported():
+    cell = {"cell_type": "code", "source": "import tvm\n%timeit -n 3 tvm.nd.array(x)"}
+    new, notes = port(json.dumps({"cells": [cell]}), name="k.ipynb")
+    assert "%timeit -n 3 tvm.runtime.tensor(x)" in new and not notes
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.mark.parametrize("use", ["from cfg import cpu", "import cfg as c\nc.cpu.split()"])
+def test_a_target_that_another_file_takes_stays_a_string(tvms_cli, tmp_path, use):
+    text = 'import tvm\ncpu = "llvm -mcpu=x"\ntvm.target.Target(cpu)\n'
+    write(tmp_path, {"cfg.py": text, "main.py": use})
+    assert "cfg.py:2:" in tvms_cli("migrate", "--to", "0.27", "--host")[2]
+    assert (tmp_path / "cfg.py").read_text() == text
+
+
+@pytest.mark.parametrize("root", ["", "src/"])
+def test_a_project_with_a_module_that_passes_tvm_on(tvms_cli, tmp_path, root):
+    files = {
+        f"{root}pkg/__init__.py": "from .compat import *\n",
+        f"{root}pkg/compat.py": (
+            "from tvm import nd, tir\nfrom tvm.tir import Schedule\n"
+            "from tvm.script import tir as T\ntir.Var, tir.Add\n"
+        ),
+        f"{root}pkg/a.py": "from . import compat\ncompat.tir.Var\ncompat.tir.Block\n",
+        "tests/unit/b.py": "from pkg import Schedule as S\nS(m).get_block('a')\n",
+        "tests/c.py": f"from pkg.compat import T, nd\n@T.prim_func\n{KERNEL}nd.array(x)\n",
+    }
+    write(tmp_path, files)
+    forecast = tvms_cli("migrate", "--to", "0.27", "--check")[2]
+    status, _, err = tvms_cli("migrate", "--to", "0.27", "--host")
+    new = {name: (tmp_path / name).read_text() for name in files}
+    assert status == 0 and "tirx as tir" in new[f"{root}pkg/compat.py"]
+    assert "get_sblock" in new["tests/unit/b.py"] and PORTED_KERNEL in new["tests/c.py"]
+    assert "nd.tensor(x)" in new["tests/c.py"]
+    assert re.search(r"would port (\d+)", forecast)[1] == re.search(r"(\d+) names ported", err)[1]
+    for report in err, tvms_cli("check", "--tvm", "0.27")[1]:
+        assert re.findall(r"\w+\.py:\d+", report) == ["a.py:3"]
+    assert tvms_cli("migrate", "--to", "0.27", "--host", "--check")[0] == 0
+
+
+def test_check_reports_what_a_port_has_left():
+    text = "from tvm import relax\nrelax.PrimValue(1).value.value\n!echo tvm.nd\n"
+    result = migrate_file(ScriptFile(source_for(text, "k.py")), "0.27", host=True)
+    found = tvms.check_source(result.text, dialect="0.27")
+    assert [each.span.line for each in found] == [each.span.line for each in result.notes] == [2, 3]

@@ -8,7 +8,7 @@ from tvmscript_lite.frontend.scripts import ScriptFile
 def stale_names(file: ScriptFile) -> list[Diagnostic]:
     """Without `--tvm` there are none, since any of them may be right for another version."""
     version = file.dialects[0]
-    if not file.is_stated or version.minor < OLDEST_PRINTED or "tvm" not in file.outline.code:
+    if not file.is_stated or version.minor < OLDEST_PRINTED:
         return []
     from tvmscript_lite.port import Request, diagnostic, port_host
 
@@ -16,5 +16,4 @@ def stale_names(file: ScriptFile) -> list[Diagnostic]:
     return [
         diagnostic(place._replace(advice=place.advice + remedy * place.is_fixed), version)
         for place in port_host(file, Request(version, file)).places
-        if place.name
     ]

@@ -32,7 +32,7 @@ ADVICE = {
     r"\.ProducerLoad": "`tvm.ir.TensorLoad` took its place",
     r"\.tir_vars=": "pass these values among the arguments",
     r"\.buffer_map=": "a buffer is a parameter itself now",
-    r"\.checked_type": "use `.ty`",
+    r"\.checked_type": "use `.ty`, or `.struct_info` before 0.26",
 }
 
 
@@ -40,7 +40,7 @@ class Field(NamedTuple):
     """A field that only some `versions` have.
 
     On the classes that match `owner`, `successor` is written in its place. On those that match
-    `suspect`, it gets the `advice`.
+    `suspect`, it gets the `advice`; if its name `is_telling`, also on a value of unknown class.
     """
 
     versions: range
@@ -48,6 +48,7 @@ class Field(NamedTuple):
     successor: str = ""
     suspect: str = ""
     advice: str = ""
+    is_telling: bool = False
 
 
 _SCALAR = (
@@ -56,6 +57,8 @@ _SCALAR = (
 )
 _ACCESS = r"tvm\.(tirx?|ir)\.((expr|stmt)\.)?(Buffer|Tensor)(Load|Region)"
 _ANY_VARIABLE = "tvm.Var"  # Of TensorIR or of Relax.
+_MODULE = r"tvm(_ffi|\.runtime)(\.module)?\.Module"
+_SINCE_FFI = range(22, NEWEST + 1)
 _TARGET_OPTIONS = {
     **{name: f'.get("{name}", "")' for name in ("arch", "mcpu")},
     **{name: f'.get("{name}", [])' for name in ("mattr", "libs")},
@@ -96,6 +99,24 @@ CHANGED_FIELDS = {
     ),
     "device_id": Field(range(OLDEST, 22), r".*\.Device", "index"),
     "device_type": Field(range(OLDEST, 22), r".*\.Device", "dlpack_device_type()"),
+    "index": Field(_SINCE_FFI, r".*\.Device", "device_id"),
+    "dlpack_device_type": Field(
+        _SINCE_FFI, suspect=".*", advice="it is the field `.device_type` there", is_telling=True
+    ),
+    "inspect_source": Field(
+        _SINCE_FFI, _MODULE, "get_source", ".*", "it is `get_source` there", is_telling=True
+    ),
+    "write_to_file": Field(_SINCE_FFI, _MODULE, "save", r"\*", "a module has `save` there"),
+    "imports": Field(
+        _SINCE_FFI, _MODULE, "imported_modules", r"\*", "a module has `imported_modules` there"
+    ),
+    "kind": Field(_SINCE_FFI, _MODULE, "type_key"),
+    "checked_type": Field(
+        range(OLDEST, 21), suspect=".*", advice="use `.ty`, or `.struct_info` before 0.26"
+    ),
+    "to_dlpack": Field(
+        range(OLDEST, 22), suspect=".*", advice="give the tensor itself to `from_dlpack`"
+    ),
     **{
         name: Field(range(OLDEST, 24), r".*\.Target", f"attrs{lookup}")
         for name, lookup in _TARGET_OPTIONS.items()
@@ -114,6 +135,9 @@ TAKE_VARIABLES = {"set_var_remap", "get_var_remap"}
 WRAPPED_SCALARS = range(OLDEST, 26)
 # The versions in which a call of an LLVM intrinsic starts with the number of its arguments.
 COUNTED_LLVM_ARGUMENTS = range(OLDEST, 22)
+# The versions in which `tvm.device` takes a target, and the devices that have other names.
+TARGETS_AS_DEVICES = range(OLDEST, 26)
+DEVICES = {"llvm": "cpu", "c": "cpu", "stackvm": "cpu", "nvptx": "cuda", "cl": "opencl"}
 
 # Modules that old releases loaded on the side, and that need an import of their own.
 NOT_LOADED = re.compile(r"tvm\.(testing|rpc|topi|(contrib|support)\.(?=[a-z]\w*\.)\w+)\b")
@@ -169,6 +193,7 @@ MEMBER_CLASSES = {
 # The classes of the items in the fields that have these names.
 ITEM_CLASSES = {
     "params": _ANY_VARIABLE,
+    **dict.fromkeys(["imports", "imported_modules"], "tvm.runtime.Module"),
     **dict.fromkeys(["reads", "writes"], "tvm.tirx.BufferRegion"),
 }
 # The fields that are lists of scalar expressions.

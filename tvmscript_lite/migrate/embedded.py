@@ -35,8 +35,9 @@ class _Call(NamedTuple):
 def embedded_scripts(original: ScriptFile, file: ScriptFile, migrate: Migrate) -> _Found:
     """Each script of `file` that has to change, with its edits. `original` shows its version."""
     resolver = Resolver(Program(file.outline))
-    for node in _parsed_strings(resolver):
-        yield from _string(resolver.program.span(node), node, original, migrate)
+    for node, is_template in _parsed_strings(resolver).items():
+        text = None if is_template else getattr(node, "value", None)
+        yield from _string(resolver.program.span(node), text, original, migrate)
     if calls := [*_calls(resolver)]:
         results = _migrated(original, migrate)
         for call, result in zip(calls, results, strict=False):
@@ -46,32 +47,37 @@ def embedded_scripts(original: ScriptFile, file: ScriptFile, migrate: Migrate) -
 # ---- Strings
 
 
-def _parsed_strings(resolver: Resolver) -> list[ast.expr]:
-    """The strings that reach `from_source`, at once or through a variable or `dedent`."""
-    program, found = resolver.program, list[ast.expr]()
+def _parsed_strings(resolver: Resolver) -> dict[ast.expr, bool]:
+    """The strings that reach `from_source`, and whether each is only a template or a part."""
+    program, found = resolver.program, dict[ast.expr, bool]()
     calls = [call for call in program.all(ast.Call) if _PARSES.fullmatch(resolver.path(call.func))]
-    pending, seen = [argument for call in calls for argument in call.args[:1]], set()
+    pending, seen = [(argument, False) for call in calls for argument in call.args[:1]], set()
     while pending:
-        if (node := pending.pop()) in seen:
+        node, is_part = entry = pending.pop()
+        if entry in seen:
             continue
-        seen.add(node)
+        seen.add(entry)
         match node:
             case ast.Constant(str()) | ast.JoinedStr():
-                found += [node] * bool(_IS_SCRIPT.search(program.span(node).text))
+                if _IS_SCRIPT.search(program.span(node).text):
+                    found[node] = is_part or found.get(node, False)
             case ast.Name(name):
                 statements = [program.parent[each] for each in program.bindings(name, node)]
-                pending += [each.value for each in statements if isinstance(each, ast.Assign)]
+                pending += [(x.value, is_part) for x in statements if isinstance(x, ast.Assign)]
             case ast.Call(ast.Name("dedent") | ast.Attribute(_, "dedent"), [text]):
-                pending.append(text)
+                pending.append((text, is_part))
             case ast.Call(ast.Attribute(text, "strip" | "lstrip"), []):
-                pending.append(text)
+                pending.append((text, is_part))
+            case ast.BinOp(left, _, right):
+                pending += [(left, True), (right, True)]
+            case ast.Call(ast.Attribute(text, "format" | "replace")):
+                pending.append((text, True))
     return found
 
 
-def _string(span: Span, node: ast.expr, original: ScriptFile, migrate: Migrate) -> _Found:
+def _string(span: Span, text: str | None, original: ScriptFile, migrate: Migrate) -> _Found:
     name, place = "the script in this string", span._replace(end=span.start + 3)
     written = re.fullmatch(r"""(?s)[rR]?(\"\"\"|''')(?:\\\n)?(.*)\1""", span.text)
-    text = getattr(node, "value", None)
     if not written or written[2] != text:
         if "s_tir=True" not in span.text:
             yield Stale(place, name, "it is computed or has escapes, so migrate it by hand"), []

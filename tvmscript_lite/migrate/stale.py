@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from tvmscript_lite.port import Port, Stale
 
 PORTED, STALE, PORTABLE = "names ported", "stale names", "portable names"
-_MAY_USE_TVM = re.compile(r"tvm|\b(tirx?|s_tir|relax|dlight|nd|T|R)\.")
 _MAY_EMBED = re.compile(r"from_source|script.*\bparse\b|[=(,\s][\w.]*\b(prim_func|R\.function)\(")
 
 
@@ -41,8 +40,6 @@ def host_outcome(
 ) -> HostOutcome:
     """Look at `file`, which is `original` with its scripts migrated."""
     target, tally = options.target, Counter[str]()
-    if not file.definitions and not _MAY_USE_TVM.search(file.outline.code):
-        return HostOutcome(file.source.original, [], tally)
     from tvmscript_lite.port import Request, port_host
 
     request = Request(target, original, options.drop_size_hints, options.exported)
@@ -95,5 +92,5 @@ def _notes(places: list["Stale"], target: Dialect, tally: Counter[str]) -> Itera
         groups.setdefault((place.name, line), []).append(place)
     for first, *others in groups.values():
         more = f" (and {len(others)} more in this file)" if others and first.is_fixed else ""
-        tally.update([STALE, *[PORTABLE] * first.is_fixed])
+        tally.update([STALE, PORTABLE] * (1 + len(others)) if first.is_fixed else [STALE])
         yield diagnostic(first, target, f", and was not edited{more}")

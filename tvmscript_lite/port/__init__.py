@@ -1,5 +1,6 @@
 """Finds the uses of TVM's Python API that a version lacks, and the edits that port them."""
 
+import ast
 import re
 from typing import NamedTuple
 
@@ -7,14 +8,17 @@ from tvmscript_lite.diagnostics import Diagnostic
 from tvmscript_lite.dialects import Dialect
 from tvmscript_lite.frontend.scripts import ScriptFile
 from tvmscript_lite.port.builder import port_builder
-from tvmscript_lite.port.calls import report_calls
+from tvmscript_lite.port.calls import port_calls
 from tvmscript_lite.port.context import Context, Request, Stale
 from tvmscript_lite.port.members import port_members
-from tvmscript_lite.port.names import port_names
+from tvmscript_lite.port.names import port_names, report_module_attributes
 from tvmscript_lite.port.strings import port_strings
 from tvmscript_lite.source import Edit
 
 __all__ = ["Port", "Request", "Stale", "diagnostic", "port_host"]
+
+# What shows that a file works with TVM's objects, even if it imports none.
+_EVIDENT = re.compile(r"tvm\.|\bsch(edule)?\.get_s?block\(|\.struct_info\b")
 
 
 class Port(NamedTuple):
@@ -27,13 +31,13 @@ class Port(NamedTuple):
 
 def port_host(file: ScriptFile, request: Request) -> Port:
     """Port the Python around a file's scripts."""
+    code = file.outline.code
+    is_evident = bool(file.definitions or _EVIDENT.search(code))
+    if not is_evident and "import" not in code:
+        return Port([], [], 0)
     context = Context(file, request)
-    if (
-        context.resolver.imports
-        or context.resolver.forwarded
-        or file.definitions
-        or "tvm." in file.outline.code
-    ):
+    names = (x for kind in (ast.Name, ast.Attribute) for x in context.program.all(kind))
+    if is_evident or context.resolver.imports or any(map(context.resolver.named, names)):
         for rule in _RULES:
             rule(context)
     places = sorted(context.places, key=lambda place: place.span.start)
@@ -51,7 +55,15 @@ def _report_unread(context: Context) -> None:
             context.report(span, "", "port it by hand")
 
 
-_RULES = (port_names, port_members, port_builder, port_strings, report_calls, _report_unread)
+_RULES = (
+    port_names,
+    report_module_attributes,
+    port_members,
+    port_builder,
+    port_strings,
+    port_calls,
+    _report_unread,
+)
 
 
 def diagnostic(place: Stale, target: Dialect, remark: str = "") -> Diagnostic:

@@ -1,21 +1,76 @@
-"""Reports calls whose names are still right, but whose arguments have to change."""
+"""Finds calls whose names are still right, but whose arguments have to change."""
 
 import ast
 import re
 from collections.abc import Iterator
 
 from tvmscript_lite.dialects import Trait
-from tvmscript_lite.dialects.host_api import COUNTED_LLVM_ARGUMENTS, TAKE_KERNELS
+from tvmscript_lite.dialects.host_api import (
+    COUNTED_LLVM_ARGUMENTS,
+    DEVICES,
+    TAKE_KERNELS,
+    TARGETS_AS_DEVICES,
+)
 from tvmscript_lite.port.context import Context
+from tvmscript_lite.port.reaching import reaching_bindings
 
 _COUNT = re.compile(r"""[\w.]+\.(uint32\(\d+\)|const\(\d+, *["']uint32["']\))""")
 _SCALAR_TYPE = re.compile(r"tvm\.[\w.]+\.u?int\d+")
+_DEVICE = re.compile(r"tvm\.((runtime|nd|ndarray)\.)*device")
+_CONSTANT = re.compile(r"tvm\.relax\.(expr\.)?const")
+_TENSOR_TYPE = re.compile(r"tvm\.relax\.[\w.]*Tensor(StructInfo|Type)")
 
 
-def report_calls(context: Context) -> None:
+def port_calls(context: Context) -> None:
     for call in context.program.all(ast.Call):
-        for rule in _report_argument_count, _report_size_hint, _report_scalar_order:
+        for rule in _RULES:
             rule(context, call)
+
+
+def _argument(call: ast.Call, index: int, *keywords: str) -> ast.expr | None:
+    named = [each.value for each in call.keywords if each.arg in keywords]
+    return next(iter([*call.args[index : index + 1], *named]), None)
+
+
+def device_argument(context: Context, call: ast.Call) -> ast.expr | None:
+    """What a call of `tvm.device` is given as the kind of device."""
+    is_device = _DEVICE.fullmatch(context.resolver.path(call.func))
+    return _argument(call, 0, "dev_type", "device_type") if is_device else None
+
+
+def _port_device(context: Context, call: ast.Call) -> None:
+    """`tvm.device` took a target's name, or all of its text. Now it takes only a device's."""
+    if context.target.minor in TARGETS_AS_DEVICES or not (given := device_argument(context, call)):
+        return
+    span = context.span(given)
+    if device := _device_for(given):
+        context.replace(span, span.text, f'"{device}"')
+        return
+    bindings = reaching_bindings(context.program, given) if isinstance(given, ast.Name) else []
+    values = [getattr(context.program.parent[each], "value", None) for each in bindings]
+    is_target = re.search(r"(?i)target|\btgt\b|\.kind\b", span.text) and "device" not in span.text
+    if (is_target and not isinstance(given, ast.Constant)) or any(map(_device_for, values)):
+        advice = 'it takes no target such as "llvm" now; `tvm.device_from_target` does'
+        context.report(span, f"device({span.text})", advice)
+
+
+def _device_for(node: ast.AST | None) -> str:
+    """The device for a string that names a target, unless it is that device's name too."""
+    text = node.value if isinstance(node, ast.Constant) else None
+    if not isinstance(text, str):
+        return ""
+    kind, colon, index = text.partition(" ")[0].partition(":")
+    device = DEVICES.get(kind, kind) + colon + index
+    return device if device != text else ""
+
+
+def _report_type_as_dtype(context: Context, call: ast.Call) -> None:
+    is_constant = _CONSTANT.fullmatch(context.resolver.path(call.func))
+    given = _argument(call, 1, "dtype") if is_constant else None
+    is_type = any(map(_TENSOR_TYPE.fullmatch, context.resolver.owners(given)))
+    if given and is_type:
+        advice = 'it takes a dtype, such as "float32"'
+        context.report(context.span(call.func), "const(value, type)", advice)
 
 
 def _report_argument_count(context: Context, call: ast.Call) -> None:
@@ -42,8 +97,8 @@ def _report_scalar_order(context: Context, call: ast.Call) -> None:
     name = context.resolver.path(call.func).rpartition(".")[2]
     if name not in TAKE_KERNELS or context.target.has(Trait.TRAILING_SIZES):
         return
-    given = [*call.args[:1], *[each.value for each in call.keywords if each.arg == "func"]]
-    for kernel in (each for node in given for each in _kernels(context, node, set())):
+    given = _argument(call, 0, "func")
+    for kernel in _kernels(context, given, set()) if given else ():
         types = [each.annotation for each in kernel.args.args[-1:] if each.annotation]
         paths = [context.resolver.path(getattr(each, "func", each)) for each in types]
         if any(map(_SCALAR_TYPE.fullmatch, paths)):
@@ -77,3 +132,12 @@ def _kernels(context: Context, node: ast.AST, seen: set[ast.AST]) -> Iterator[as
             inner = [a]
     for each in inner:
         yield from _kernels(context, each, seen)
+
+
+_RULES = (
+    _port_device,
+    _report_type_as_dtype,
+    _report_argument_count,
+    _report_size_hint,
+    _report_scalar_order,
+)

@@ -1,6 +1,7 @@
 """What the rules of a port share: the file, the target, and the places and edits found so far."""
 
 import ast
+import os
 import re
 from bisect import bisect_right
 from collections.abc import Collection
@@ -64,6 +65,14 @@ class Context:
         versions = generation(self.original.dialects) if has_kernels else ()
         names = [*filter(None, paths), *resolver.imports.values()]
         return likely_releases(names, {each.minor for each in versions})
+
+    def is_exported(self, name: str) -> bool:
+        """Whether other files are known to take a global name from this one, or invited to."""
+        program = self.program
+        listed = [program.parent[each] for each in program.globals.bindings.get("__all__", ())]
+        is_listed = any(getattr(n, "value", None) == name for s in listed for n in ast.walk(s))
+        is_package = os.path.basename(program.source.name) == "__init__.py"
+        return is_package or is_listed or name in self.exported or "*" in self.exported
 
     def is_in_script(self, node: ast.AST) -> bool:
         return bisect_right(self._script_edges, self.span(node).start) % 2 == 1

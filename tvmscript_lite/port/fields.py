@@ -14,10 +14,11 @@ from tvmscript_lite.dialects.host_api import (
 from tvmscript_lite.dialects.moves import ANY_OWNER
 from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.program import last_name
-from tvmscript_lite.port.resolver import Owners, is_tvm
+from tvmscript_lite.port.resolver import USERS, Owners, is_tvm
 from tvmscript_lite.source import Span
 
 _RELAX_TENSOR = re.compile(r"tvm\.(script\.(parser\.)?relax|relax\.script)\.Tensor")
+_KNOWS_SCALARS = r"\b(PrimValue|relax\.prim_value|is_prim_expr)\b"  # Before or after a port.
 
 
 def _stale_field(context: Context, node: ast.Attribute) -> Field | None:
@@ -44,6 +45,7 @@ def report_field(context: Context, node: ast.Attribute, span: Span, owners: Owne
     field, label = _stale_field(context, node), f".{node.attr}"
     if owners <= {ANY_OWNER} and last_name(node.value) == "target":
         owners |= {"tvm.target.Target"} if field and field.owner.endswith("Target") else set()
+    suspects = owners - {USERS} if owners or not (field and field.is_telling) else {ANY_OWNER}
     if _is_wrapped_scalar(context, node):
         advice = "if it unwraps a `PrimValue`, drop one `.value`: a scalar has no wrapper now"
         context.report(span, ".value.value", advice)
@@ -52,7 +54,7 @@ def report_field(context: Context, node: ast.Attribute, span: Span, owners: Owne
         context.report(span, label, advice)
     elif field and any(re.fullmatch(field.owner, each) for each in owners):
         context.report(span, label, f"if this is one of TVM's objects, write `{field.successor}`")
-    elif field and is_tvm(owners) and any(re.fullmatch(field.suspect, each) for each in owners):
+    elif field and any(re.fullmatch(field.suspect, each) for each in suspects):
         context.report(span, label, field.advice)
 
 
@@ -89,5 +91,5 @@ def _is_wrapped_scalar(context: Context, node: ast.Attribute) -> bool:
     return (
         node.attr == getattr(node.value, "attr", "") == "value"
         and context.target.minor not in WRAPPED_SCALARS
-        and re.search(r"\bPrimValue\b", context.original.outline.code) is not None
+        and re.search(_KNOWS_SCALARS, context.original.outline.code) is not None
     )

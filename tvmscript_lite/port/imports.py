@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -78,15 +77,9 @@ class Imports:
         )
 
     def _is_exported(self, alias: ast.alias) -> bool:
-        """Whether other files may import a name from this one."""
-        name, program = bound_name(alias) or "", self._program
-        listed = [program.parent[each] for each in program.globals.bindings.get("__all__", ())]
-        is_listed = any(getattr(n, "value", None) == name for s in listed for n in ast.walk(s))
-        is_imported = name in self._context.exported or "*" in self._context.exported
-        is_package = os.path.basename(program.source.name) == "__init__.py"
-        return alias in program.globals.bindings.get(name, ()) and (
-            is_package or is_listed or is_imported
-        )
+        name = bound_name(alias) or ""
+        is_global = alias in self._program.globals.bindings.get(name, ())
+        return is_global and self._context.is_exported(name)
 
     def _claim(self, name: str, path: str) -> bool:
         """Reserve a name for a path, unless it stands for anything else anywhere in the file."""

@@ -1,6 +1,7 @@
 """Ports the methods and fields of TVM's objects, and the keywords of its functions."""
 
 import ast
+from collections.abc import Iterable
 
 from tvmscript_lite.dialects.host_api import CHANGED_FIELDS, TENSOR_FIELDS
 from tvmscript_lite.dialects.moves import ANY_OWNER, last_words
@@ -18,11 +19,11 @@ def port_members(context: Context) -> None:
         if not _may_be_stale(node.attr) or resolver.named(node):
             continue
         owners = resolver.owners(node.value)
-        # If the file defines this name too, only a known class shows which one is meant.
-        if resolver.attributes.get(node.attr) and (
-            not owners or ANY_OWNER in owners or _is_own(context, node)
-        ):
+        if resolver.definitions_for_self(node):
             continue
+        # If the file defines this name too, only a known class shows which one is meant.
+        if resolver.attributes.get(node.attr) and (ANY_OWNER in owners or _is_own(context, node)):
+            owners |= {USERS}
         span = context.span(node)
         span = span._replace(start=span.end - len(node.attr))
         count = len(context.places)
@@ -51,12 +52,16 @@ def _may_be_stale(name: str) -> bool:
 
 def _is_own(context: Context, node: ast.Attribute) -> bool:
     """Whether a member may be that of the file's own subclass of one of TVM's classes."""
-    bases = {
-        path
+    resolver = context.resolver
+
+    def classes(paths: Iterable[str]) -> set[str]:  # The same before and after the port.
+        return {context.successors.of(each).path.rpartition(".")[2] for each in paths}
+
+    return any(
+        classes(resolver.instances(cls)) & classes(resolver.owners(node.value))
         for cls in context.program.all(ast.ClassDef)
-        for path in context.resolver.instances(cls)
-    }
-    return bool(bases & context.resolver.owners(node.value))
+        if resolver.definitions_in(cls, node.attr)
+    )
 
 
 def _callees(context: Context, callee: ast.expr) -> Owners:
@@ -85,7 +90,7 @@ def _port(context: Context, span: Span, name: str, owners: Owners) -> None:
         return
     new = min(outcomes)
     if new.problem:
-        if is_tvm(owners):
+        if owners:
             context.report(span, label, new.problem)
     elif is_tvm(owners) and len(outcomes) == 1 and not is_kept:
         context.replace(span, name.removesuffix("="), new.path.removesuffix("="), label)

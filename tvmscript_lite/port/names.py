@@ -9,6 +9,7 @@ from tvmscript_lite.dialects import host_api
 from tvmscript_lite.dialects.names import releases_by_name
 from tvmscript_lite.port.context import Context
 from tvmscript_lite.port.fixtures import joint_fixtures, port_fixtures
+from tvmscript_lite.port.handlers import shadowed_class
 from tvmscript_lite.port.imports import Imports
 from tvmscript_lite.port.successors import Successor
 from tvmscript_lite.source import Edit, Span
@@ -68,6 +69,19 @@ def port_names(context: Context) -> None:
     imports.rewrite()
 
 
+def report_module_attributes(context: Context) -> None:
+    """List the stale names after one that a module of the user's has, as in `compat.tir.Block`."""
+    resolver, successor = context.resolver, context.successors.of
+    for node in context.program.all(ast.Attribute):
+        if (head := resolver.path(node)) and not resolver.named(node.value):
+            while isinstance(outer := context.program.parent[node], ast.Attribute):
+                node = outer
+            path, span = resolver.path(node), context.span(node)
+            new, kept = successor(path), successor(head).path + path.removeprefix(head)
+            if (new.problem or new.path != kept) and not is_scripts_own(context, node):
+                context.report(span, span.text, new.problem or f"it is `{new.path}`")
+
+
 def _uses(context: Context) -> Iterator[_Use]:
     for name in context.program.all(ast.Name):
         if named := context.resolver.named(name):
@@ -102,6 +116,7 @@ def _successor(context: Context, use: _Use) -> Successor:
     keywords = context.successors.keywords(use.path, len(arguments)) if arguments else []
     name = use.path.rpartition(".")[2]
     is_renamed, problem = not new.path.endswith(f".{name}"), ""
+    wider = new.path.removeprefix("builtins.") if new.path.startswith("builtins.") else ""
     if is_renamed and name in host_api.SIZE_VARIABLES and not context.drop_size_hints:
         problem = "it only says that a size is not negative; `--drop-size-hints` drops that"
     elif is_renamed and name in host_api.ONLY_CALLED and arguments is None:
@@ -114,6 +129,8 @@ def _successor(context: Context, use: _Use) -> Successor:
     elif keywords and (new.path == use.path or None in keywords or not _can_be_named(context, use)):
         first = keywords.count("") + 1
         problem = f"it is `{new.path}`, whose parameters differ from number {first} on"
+    elif wider and (caught := shadowed_class(context, use.nodes[-1], wider)):
+        problem = f"it is `{wider}`, which may also catch `{caught}`; handle that one first"
     elif lost := _lost_keyword(context, use, new.path):
         problem = f"it is `{new.path}`, which has no `{lost}`"
     return Successor(use.path, problem, use.path) if problem and not new.problem else new

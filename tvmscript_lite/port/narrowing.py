@@ -16,7 +16,7 @@ def tested_classes(program: Program, node: ast.expr) -> list[ast.expr]:
         for test in _passed(outer, inner):
             match test:
                 case ast.Call(ast.Name("isinstance"), [subject, classes]) if _same(subject, node):
-                    return [] if _is_assigned(node, outer, test) else [*_alternatives(classes)]
+                    return [] if _is_assigned(node, outer, test) else [*alternatives(classes)]
         if isinstance(inner := outer, _SCOPES):
             break
     return []
@@ -64,12 +64,12 @@ def _is_assigned(node: ast.expr, around: ast.AST, test: ast.expr) -> bool:
     )
 
 
-def _alternatives(classes: ast.expr) -> Iterator[ast.expr]:
+def alternatives(classes: ast.expr) -> Iterator[ast.expr]:
     match classes:
         case ast.Tuple(items):
             for each in items:
-                yield from _alternatives(each)
+                yield from alternatives(each)
         case ast.BinOp(left, _, right):
-            yield from (*_alternatives(left), *_alternatives(right))
+            yield from (*alternatives(left), *alternatives(right))
         case _:
             yield classes

@@ -15,6 +15,8 @@ _N = TypeVar("_N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _OPENS_SCOPE = Function | ast.Lambda | ast.ClassDef
 _COMPREHENSION = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+# A notebook's magics that run the statement after them.
+_TIMING = re.compile(r"(?m)^([ \t]*)(%time(?:it)?(?: +-[nrp] *\d+| +-[oqtc])* )(?= *\w)")
 
 
 @dataclass(eq=False)
@@ -29,7 +31,7 @@ class Scope:
 class Program:
     """The cells of a notebook, or the blocks of a page, share one global scope.
 
-    `unread` are the statements that are not Python, such as a notebook's magics.
+    `unread` are the statements that are not Python, such as most of a notebook's magics.
     """
 
     def __init__(self, outline: Outline) -> None:
@@ -53,6 +55,7 @@ class Program:
 
     def _read(self, start: int, end: int) -> bool:
         code, skipped = self.source.text[start:end], self.source.text.count("\n", 0, start)
+        code = _TIMING.sub(lambda magic: magic[1] + "0;".ljust(len(magic[2])), code)
         opening = "if 1:\n" if re.match(r"([ \t]*(#.*)?\n)*[ \t]+[^\s#]", code) else ""
         if tree := _parsed(opening + code):
             shift = skipped - bool(opening)
@@ -135,7 +138,7 @@ class Program:
     def reaching(self, name: ast.Name) -> ast.AST | None:
         """The last binding of a name before a use of it, or else the first."""
         bindings = [each for each in self.bindings(name.id, name) if not self._is_stand_in(each)]
-        earlier = [each for each in bindings if self._takes_effect(each) <= self.span(name).start]
+        earlier = [each for each in bindings if self.takes_effect(each) <= self.span(name).start]
         return earlier[-1] if earlier else bindings[0] if bindings else None
 
     def _is_stand_in(self, binding: ast.AST) -> bool:
@@ -143,9 +146,15 @@ class Program:
         stmt = self.parent[binding]
         return isinstance(stmt, ast.Assign) and getattr(stmt.value, "value", 0) is None
 
-    def _takes_effect(self, binding: ast.AST) -> int:
+    def takes_effect(self, binding: ast.AST) -> int:
+        """The offset from which a binding holds: after the value that it is given."""
         stmt = self.parent[binding]
-        return self.span(stmt).end if isinstance(stmt, ast.Assign) else self.span(binding).start
+        while isinstance(stmt, ast.Tuple | ast.List | ast.Starred):
+            stmt = self.parent[stmt]
+        if isinstance(stmt, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.NamedExpr):
+            return self.span(stmt).end
+        is_target = isinstance(stmt, ast.For) and isinstance(binding, ast.Name)
+        return self.span(stmt.iter).end if is_target else self.span(binding).start  # type: ignore[attr-defined]
 
     def span(self, node: ast.AST) -> Span:
         first, last = node.lineno, node.end_lineno  # type: ignore[attr-defined]

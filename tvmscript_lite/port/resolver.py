@@ -1,10 +1,8 @@
 """Tells which of TVM's names an expression is, and whose object a value is."""
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
 from typing import NamedTuple
 
 from tvmscript_lite.dialects.host_api import (
@@ -16,13 +14,12 @@ from tvmscript_lite.dialects.host_api import (
     TELLING_METHODS,
 )
 from tvmscript_lite.dialects.moves import ANY_OWNER, is_listed
-from tvmscript_lite.frontend.core.imports import imported, module_source
+from tvmscript_lite.port.forwarding import TVM, Forwarding, joined
 from tvmscript_lite.port.narrowing import tested_classes
 from tvmscript_lite.port.program import Function, Program, bound_name, last_name
-from tvmscript_lite.syntax.outline import Outline
+from tvmscript_lite.port.reaching import reaching_bindings
 
 USERS = "user's"  # The owner of what the file defines itself.
-_TVM = re.compile(r"tvm(_ffi)?(\.|$)")
 _PASS_THROUGH = {"list", "tuple", "sorted", "reversed", "enumerate", "zip", "next", "iter", "cast"}
 _DEPTH = 40
 Owners = frozenset[str]
@@ -43,10 +40,12 @@ def _has_scalars(owner: ast.expr, field: str) -> bool:
     return field in SCALAR_LISTS or getattr(owner, "attr", "") == "attrs"
 
 
-def _imports_of(importer: str, module: str) -> dict[str, str]:
-    source = module_source(importer, module)
-    lines = Outline(source).root.body if source and "tvm" in source.text else []
-    return {name: path for line in lines for name, path in imported(line.code).items()}
+def _is_empty(value: ast.AST | None) -> bool:
+    """Whether a value is `None` or an empty collection, which says nothing of a later one."""
+    match value:
+        case None | ast.Constant(None) | ast.List([]) | ast.Tuple([]) | ast.Dict([]):
+            return True
+    return False
 
 
 class Resolver:
@@ -57,13 +56,10 @@ class Resolver:
         self.imports = {
             alias: path for alias in program.all(ast.alias) if (path := self._imported(alias))
         }
-        self._imports_of = cache(partial(_imports_of, program.source.name))
-        self.forwarded = {
-            alias: path for alias in program.all(ast.alias) if (path := self._forwarded(alias))
-        }
+        self._forwarding = Forwarding()
         self._named: dict[ast.AST, Named | None] = {}
         self._owners: dict[ast.AST, Owners] = {}
-        self._depth = 0
+        self._pending: set[ast.AST] = set()
         tests = (x for x in program.all(ast.Call) if getattr(x.func, "id", "") == "isinstance")
         self._tested = {last_name(subject) for each in tests for subject in each.args[:1]}
         self._loads: dict[str, list[ast.expr]] = defaultdict(list)
@@ -85,16 +81,30 @@ class Resolver:
         stmt, path = self.program.parent[alias], alias.name
         if isinstance(stmt, ast.ImportFrom):
             path = f"{'.' * stmt.level}{stmt.module}.{path}".removesuffix(".*")
-        return path if _TVM.match(path) else None
+        return path if TVM.match(path) else None
 
-    def _forwarded(self, alias: ast.alias) -> str | None:
-        """The path of a name of TVM's that comes through one of the user's own modules."""
+    def _origin(self, alias: ast.alias, name: str) -> str:
+        """The dotted name, perhaps a relative one, that an import binds to `name`."""
         stmt = self.program.parent[alias]
-        if not isinstance(stmt, ast.ImportFrom) or alias in self.imports:
-            return None
+        if not isinstance(stmt, ast.ImportFrom):
+            return alias.name if alias.asname else name
         module = "." * stmt.level + (stmt.module or "")
-        path = self._imports_of(module).get(alias.name, "")
-        return path if _TVM.match(path) else None
+        return joined(module, name if alias.name == "*" else alias.name)
+
+    def _forwarded(self, dotted: str) -> Named | None:
+        """A name of TVM's that comes through one of the user's own modules."""
+        path = self._forwarding.path(self.program.source.name, dotted)
+        return Named(path, None) if path else None
+
+    def _in_module(self, node: ast.Attribute) -> Named | None:
+        """The same, for the attribute of a module, as in `compat.tir`."""
+        head, words = node.value, [node.attr]
+        while isinstance(head, ast.Attribute):
+            words.insert(0, head.attr)
+            head = head.value
+        if isinstance(head, ast.Name) and isinstance(x := self.program.reaching(head), ast.alias):
+            return self._forwarded(".".join([self._origin(x, head.id), *words]))
+        return None
 
     def bound_path(self, alias: ast.alias) -> str:
         """What an import's name stands for: after `import tvm.tir`, it is only `tvm`."""
@@ -102,26 +112,35 @@ class Resolver:
         return alias.name.partition(".")[0] if is_plain else self.imports[alias]
 
     def named(self, node: ast.AST) -> Named | None:
-        attributes = []
-        while isinstance(node, ast.Attribute):
-            attributes.append(node.attr)
+        attributes: list[ast.Attribute] = []
+        while isinstance(node, ast.Attribute) and node not in self._named:
+            attributes.append(node)
             node = node.value
         if isinstance(node, ast.Name) and node not in self._named:
             self._named[node] = None
             self._named[node] = self._name(node)
-        head = self._named.get(node)
-        return head and head._replace(path=".".join([head.path, *reversed(attributes)]))
+        found = self._named.get(node)
+        for each in reversed(attributes):
+            found = Named(f"{found.path}.{each.attr}", found.alias) if found else None
+            found = self._named[each] = found or self._in_module(each)
+        return found
 
     def _name(self, name: ast.Name) -> Named | None:
         binding = self.program.reaching(name) if isinstance(name.ctx, ast.Load) else name
         if binding is None:
             stars = [Named(f"{p}.{name.id}", a) for a, p in self.imports.items() if a.name == "*"]
+            found: list[Named | None] = [each for each in stars if is_listed(each.path)]
+            found = found or [
+                self._forwarded(self._origin(each, name.id))
+                for each in self.program.globals.bindings.get("*", ())
+                if isinstance(each, ast.alias) and each not in self.imports
+            ]
             snippet = Named("tvm", None) if name.id == "tvm" else None
-            return next((each for each in reversed(stars) if is_listed(each.path)), snippet)
+            return next(filter(None, reversed(found)), snippet)
         if isinstance(binding, ast.alias):
             if binding in self.imports:
                 return Named(self.bound_path(binding), binding)
-            return Named(self.forwarded[binding], None) if binding in self.forwarded else None
+            return self._forwarded(self._origin(binding, name.id))
         stmt = self.program.parent[binding]
         is_constant = len(self.program.bindings(name.id, name)) == 1 and binding is not name
         return self.named(stmt.value) if is_constant and isinstance(stmt, ast.Assign) else None
@@ -133,17 +152,57 @@ class Resolver:
 
     def owners(self, node: ast.AST | None) -> Owners:
         """What a value may be: TVM's classes, `ANY_OWNER`, or `USERS`. Empty if unknown."""
-        if node is None or self._depth > _DEPTH:
+        if node is None or len(self._pending) > _DEPTH:
             return frozenset()
         if node not in self._owners:
             self._owners[node] = frozenset()  # For values that depend on themselves.
-            self._depth += 1
+            self._pending.add(node)
             self._owners[node] = frozenset(self._narrowed(node) or self._value(node))
-            self._depth -= 1
+            self._pending.remove(node)
         return self._owners[node]
 
     def _union(self, nodes: Iterable[ast.AST | None]) -> set[str]:
         return {owner for node in nodes for owner in self.owners(node)}
+
+    def _either(self, nodes: Iterable[ast.AST | None], into: ast.AST | None = None) -> set[str]:
+        """A value that is one of several. If any of them is unknown, it may be the user's."""
+        found, is_unsure = set[str](), False
+        for node in nodes:
+            stmt = self.program.parent.get(node) if node else None
+            is_target = isinstance(getattr(node, "ctx", None), ast.Store)
+            if is_target and isinstance(stmt, ast.AugAssign):
+                continue
+            found |= (owners := self.owners(node))
+            value = getattr(stmt, "value", node) if is_target else node
+            is_unsure |= not (owners or node in self._pending or _is_empty(value))
+            if into:  # For `x = x.body` in a loop.
+                self._owners[into] = frozenset(found)
+        return found | {USERS} if found and is_unsure else found
+
+    def _variable(self, use: ast.Name) -> set[str]:
+        reaching = reaching_bindings(self.program, use)
+        found = self._either(reaching, use)
+        if not is_tvm(frozenset(found)) and found != {USERS}:
+            found = {*self._by_use(use.id, reaching)} or found
+        if found:
+            return found
+        # What it holds elsewhere is only a reason to list the place.
+        others = self._union(self.program.bindings(use.id, use))
+        return others | {USERS} if others - {USERS} else set()
+
+    def _own_field(self, node: ast.Attribute) -> set[str]:
+        """What the file assigns to a field; for `self`, within the same class if it does there."""
+        targets = self.attributes[node.attr]
+        return self._either(self.definitions_for_self(node) or targets, node)
+
+    def definitions_for_self(self, node: ast.Attribute) -> list[ast.AST]:
+        """Where the class around `self.name` defines that name."""
+        classes = (x for x in self.program.ancestors(node) if isinstance(x, ast.ClassDef))
+        cls = next(classes, None) if getattr(node.value, "id", "") == "self" else None
+        return self.definitions_in(cls, node.attr) if cls else []
+
+    def definitions_in(self, cls: ast.ClassDef, name: str) -> list[ast.AST]:
+        return [x for x in self.attributes.get(name, ()) if cls in self.program.ancestors(x)]
 
     def _parts(self, nodes: Iterable[ast.AST | None]) -> set[str]:
         """An item or a field of one of TVM's objects is TVM's too, of a class that is not known."""
@@ -168,16 +227,15 @@ class Resolver:
         if self.named(node):
             return [ANY_OWNER]
         match node:
-            case ast.Name(name, ast.Load()):
-                bindings = self.program.bindings(name, node)
-                return self._union(bindings) or self._by_use(name, bindings)
+            case ast.Name(_, ast.Load()):
+                return self._variable(node)
             case ast.Name() | ast.Attribute(ctx=ast.Store()):
                 return self._assigned(node)
             case ast.Attribute(value, name):
                 is_own = self.attributes.get(name) and USERS in (self.owners(value) or [USERS])
                 if getattr(value, "id", "") == "self":  # Another file may define it.
                     is_own = name not in INHERITED_FIELDS or self.attributes.get(name)
-                return self._union(self.attributes[name]) if is_own else self._member(value, name)
+                return self._own_field(node) if is_own else self._member(value, name)
             case ast.arg():
                 return self._parameter(node)
             case ast.Call(callee, arguments):
@@ -189,7 +247,7 @@ class Resolver:
             case ast.ClassDef():
                 return [USERS]
             case ast.IfExp(_, a, b) | ast.BoolOp(_, [a, b]):
-                return self._union([a, b])
+                return self._either([a, b])
             case ast.NamedExpr(_, value) | ast.Await(value):
                 return self.owners(value)
             case ast.Subscript(ast.Attribute(value, name) as a) if _has_scalars(value, name):
@@ -237,6 +295,9 @@ class Resolver:
 
     def _assigned(self, target: ast.AST) -> Iterable[str]:
         stmt, is_whole = self.program.parent[target], True
+        match stmt, self.program.parent[stmt] if isinstance(stmt, ast.Tuple) else None:
+            case ast.Tuple(names), ast.Assign(_, ast.Tuple(items)) if len(names) == len(items):
+                return self.owners(dict[ast.AST, ast.expr](zip(names, items, strict=True))[target])
         while isinstance(stmt, ast.Tuple | ast.List | ast.Starred):
             stmt, is_whole = self.program.parent[stmt], False
         match stmt:
@@ -317,11 +378,13 @@ class Resolver:
 
     def _by_use(self, name: str, bindings: list[ast.AST]) -> Iterator[str]:
         """The owner that the uses of a variable give away, if its bindings do not."""
-        for use in (
-            each for each in self._loads[name] if bindings and self._reaches(bindings[0], each)
-        ):
+        for use in self._loads[name] if bindings else ():
             match self.program.parent[use]:
                 case ast.Call(ast.Name("isinstance"), [subject, classes]) if subject is use:
-                    yield from self._declared(classes)
-                case ast.Attribute(_, method) if not self.attributes.get(method):
-                    yield from [ANY_OWNER] * (method in TELLING_METHODS)
+                    found = self._declared(classes)
+                case ast.Attribute(_, method) if method in TELLING_METHODS:
+                    found = set() if self.attributes.get(method) else {ANY_OWNER}
+                case _:
+                    continue
+            if isinstance(use, ast.Name) and {*bindings} <= {*reaching_bindings(self.program, use)}:
+                yield from found

@@ -8,11 +8,13 @@ from tvmscript_lite.diagnostics import ScriptError
 from tvmscript_lite.dialects import Trait, moves
 from tvmscript_lite.dialects.host_api import OPERATOR_KEYS, TAKE_TARGETS, TARGET_KINDS
 from tvmscript_lite.frontend.tir.library.calls import target_options
+from tvmscript_lite.port.calls import device_argument
 from tvmscript_lite.port.context import Context
-from tvmscript_lite.port.program import last_name
-from tvmscript_lite.port.resolver import is_tvm
+from tvmscript_lite.port.program import Function, last_name
+from tvmscript_lite.port.resolver import USERS, is_tvm
+from tvmscript_lite.source import Source
 
-_TARGET = re.compile(rf"({'|'.join(TARGET_KINDS)})( +-[\w-]+(=\S*)?)+ *")
+_TARGET = re.compile(rf"({'|'.join(TARGET_KINDS)})( +-[\w-]+(=\S*| +\w\S*)?)+ *")
 _TAKES_MODULE = {"import_module", "__import__", "importorskip", "find_spec", "patch", "setattr"}
 _TAKES_KEY = {"get", "pop", "with_attr", "without_attr", "get_attr", "setdefault"}
 
@@ -38,6 +40,18 @@ def port_strings(context: Context) -> None:
             _respell(context, node, renamed[text])
         elif _TARGET.fullmatch(text):
             _port_target(context, node, text)
+        elif _callee_name(outer) in ("hasattr", "getattr", "setattr") and text.isidentifier():
+            _report_member(context, node, outer)
+
+
+def _report_member(context: Context, node: ast.Constant, call: ast.AST) -> None:
+    """A member that is named by a string. `hasattr` would turn false, with no error."""
+    match call:
+        case ast.Call(ast.Name(), [owner, name, *_]) if name is node:
+            new = context.successors.of_member(moves.ANY_OWNER, str(node.value)).path
+            if new != node.value and context.resolver.owners(owner) != {USERS}:
+                advice = f'if this is one of TVM\'s objects, write "{new}"'
+                _respell(context, node, new, advice)
 
 
 def _callee_name(node: ast.AST) -> str:
@@ -86,6 +100,8 @@ def _port_target(context: Context, node: ast.expr, text: str | None) -> None:
     """A target's options become a dict, where the string goes straight to TVM."""
     if context.target.has(Trait.TARGET_OPTION_STRINGS) or context.is_in_script(node):
         return
+    if (call := _call_around(context, node)) and text and device_argument(context, call) is node:
+        return
     span = context.span(node)
     try:
         options = json.dumps(target_options(text or "")).replace(": true", ": True")
@@ -104,11 +120,28 @@ def _reaches_only_tvm(context: Context, node: ast.expr) -> bool:
     match program.parent[node]:
         case ast.Assign([ast.Name(name) as target]):
             uses = [
-                n for n in program.all(ast.Name) if n.id == name and isinstance(n.ctx, ast.Load)
+                each
+                for each in program.all(ast.Name)
+                if each.id == name and target in program.bindings(name, each)
+                if isinstance(each.ctx, ast.Load) or isinstance(program.parent[each], ast.AugAssign)
             ]
-            uses = [each for each in uses if target in program.bindings(name, each)]
-            return bool(uses) and all(_is_target_argument(context, each) for each in uses)
+            is_ours = bool(uses) and all(_is_target_argument(context, each) for each in uses)
+            return is_ours and not _may_be_shared(context, target, uses)
     return _is_target_argument(context, node)
+
+
+def _may_be_shared(context: Context, target: ast.Name, uses: list[ast.Name]) -> bool:
+    """Whether other code may read a variable: a class's, or a module's that is not a script's."""
+    program = context.program
+    scope = program.owner(target.id, target)
+    if scope is not program.globals:
+        return scope is not None and isinstance(scope.node, ast.ClassDef)
+    if type(program.source) is not Source:
+        return False  # Nothing imports a notebook or a page.
+    is_setting = any(
+        isinstance(x, Function | ast.Lambda) for each in uses for x in program.ancestors(each)
+    )
+    return is_setting or target.id.isupper() or context.is_exported(target.id)
 
 
 def _is_target_argument(context: Context, node: ast.expr) -> bool:

@@ -58,8 +58,7 @@ def run(args: argparse.Namespace) -> int:
     writable(args.to)
     paths = discovery.discover(args)
     companions = Companions(paths, partial(_new_text, args=args))
-    if args.host:
-        companions.find_shared_names()
+    companions.find_shared_names()
     rewriter = partial(_migrate, companions=companions, args=args)
     status, tally = rewrite.rewrite_files(args, rewriter, "migrated", together=paths)
     coverage = Coverage(tally[VERIFIED], tally[IN_PART], tally[UNVERIFIED])

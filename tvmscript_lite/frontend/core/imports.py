@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from tvmscript_lite import reads
@@ -62,6 +63,7 @@ def member(path: str) -> ScriptValue:
     return Member(path)
 
 
+_PROJECT_DEPTH = 4
 _IMPORT = re.compile(r"(?:^|; *|(?<=^try:) *)(?:from\s+([\w.]+)\s+)?import\b([^;]*)")
 _ALIAS = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
 
@@ -83,7 +85,8 @@ def imported(code: str) -> Mapping[str, str]:
 def module_source(importer: str, module: str) -> Source | None:
     """The text of one of the user's modules, such as `..config` or `kernels.config`.
 
-    An absolute name is looked for beside the importer's outermost package, or else the importer.
+    An absolute name is looked for beside the importer's outermost package, or else the importer,
+    and then in the project around that.
     """
     from tvmscript_lite.files import read_file
 
@@ -95,8 +98,10 @@ def module_source(importer: str, module: str) -> Source | None:
         if folder == (folder := os.path.dirname(folder)):
             break
     parents = [os.pardir] * (len(module) - len(name) - 1)
-    stem = os.path.abspath(os.path.join(folder, *parents, *name.split(".")))
-    for path in [os.path.join(stem, "__init__.py"), *[f"{stem}.py"] * bool(name)]:
+    roots = _import_roots(folder, name.partition(".")[0]) if name == module else [folder]
+    stems = (os.path.abspath(os.path.join(root, *parents, *name.split("."))) for root in roots)
+    endings = [f"{os.sep}__init__.py", *[".py"] * bool(name)]
+    for path in (stem + ending for stem in stems for ending in endings):
         if os.path.isfile(path):
             try:
                 return read_file(path).source
@@ -106,3 +111,14 @@ def module_source(importer: str, module: str) -> Source | None:
                 pass
         reads.record(path, None)
     return None
+
+
+def _import_roots(folder: str, package: str) -> Iterator[str]:
+    """A folder, and those that a project's tests and examples commonly import its code from."""
+    yield folder
+    for level in range(_PROJECT_DEPTH) if package not in sys.stdlib_module_names else ():
+        yield from [folder] * bool(level)
+        yield from filter(os.path.isdir, (os.path.join(folder, x) for x in ("src", "python")))
+        if any(os.path.exists(os.path.join(folder, each)) for each in (".git", "pyproject.toml")):
+            return
+        folder = os.path.dirname(folder)

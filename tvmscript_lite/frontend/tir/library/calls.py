@@ -248,7 +248,7 @@ def target_options(text: str) -> ScriptValue:
             raise error(f"this target has more than {limits.BRACKET_DEPTH} brackets", code="limit")
         parsed: ScriptValue = python.attempt(json.loads, text)
         return parsed
-    kind, *words = text.split() or [""]
+    kind, *words = re.sub(r"(?<!\S)(-[\w-]+) +(?=[^\s-])", r"\1=", text).split() or [""]
     options: dict[ScriptValue, ScriptValue] = {"kind": kind}
     for word in words:
         key, equals, value = word.lstrip("-").partition("=")

@@ -1,0 +1,54 @@
+"""Finds the names of TVM's that the user's own modules pass on."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+from tvmscript_lite.frontend.core.imports import imported, module_source
+from tvmscript_lite.source import Source
+from tvmscript_lite.syntax.outline import Outline
+
+TVM = re.compile(r"tvm(_ffi)?(\.|$)")
+_STAR = re.compile(r"from\s+([\w.]+)\s+import\s*\*")
+_DEPTH = 4
+
+
+class Forwarding:
+    """It reads each module once."""
+
+    def __init__(self) -> None:
+        self._imports: dict[tuple[str, str], tuple[str, dict[str, str], list[str]]] = {}
+
+    def path(self, importer: str, dotted: str, depth: int = 0) -> str:
+        """TVM's path for a name such as `..compat.tir`. Empty if it is not TVM's."""
+        if TVM.match(dotted):
+            return dotted
+        name = dotted.rpartition(".")[2]
+        module = dotted.removesuffix(name)
+        module = module[:-1] if module.strip(".") else module
+        if not module or depth > _DEPTH or module.partition(".")[0] in sys.stdlib_module_names:
+            return ""
+        file, names, stars = self._read(importer, module)
+        origins = [names[name]] if name in names else [joined(each, name) for each in stars]
+        return next(filter(None, (self.path(file, each, depth + 1) for each in origins)), "")
+
+    def _read(self, importer: str, module: str) -> tuple[str, dict[str, str], list[str]]:
+        """A module's file, what its imports bind, and the user's modules that it takes whole."""
+        if (importer, module) not in self._imports:
+            source = module_source(importer, module)
+            lines = [*_import_lines(source)] if source else []
+            names = {name: path for line in lines for name, path in imported(line).items()}
+            stars = [each for line in lines for each in _STAR.findall(line) if not TVM.match(each)]
+            # `imported` puts a dot after the module, even if that is only dots.
+            names = {name: re.sub(r"^\.(\.+\w+)$", r"\1", path) for name, path in names.items()}
+            self._imports[importer, module] = source.name if source else "", names, stars
+        return self._imports[importer, module]
+
+
+def joined(module: str, name: str) -> str:
+    return module + name if module.endswith(".") else f"{module}.{name}"
+
+
+def _import_lines(source: Source) -> Iterator[str]:
+    if "import" in source.text:
+        yield from (line.code for line in Outline(source).root.body if "import" in line.code)
