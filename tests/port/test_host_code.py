@@ -496,6 +496,8 @@ def test_a_script_in_a_string():
         template = text("", KERNEL).replace("(code)", f"({use})")
         new, [note] = port(template)
         assert (new, note.span.line) == (template, 2)
+        assert [each.span.line for each in tvms.check_source(new, dialect="0.27")] == [2]
+    assert tvms.check_source(text("(s_tir=True)", PORTED_KERNEL), dialect="0.27") == []
 
 
 def test_a_function_that_the_builder_makes_is_marked():

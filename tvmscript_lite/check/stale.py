@@ -11,9 +11,13 @@ def stale_names(file: ScriptFile) -> list[Diagnostic]:
     if not file.is_stated or version.minor < OLDEST_PRINTED:
         return []
     from tvmscript_lite.port import Request, diagnostic, port_host
+    from tvmscript_lite.port.script_strings import stale_strings
 
     remedy = f"; `tvms migrate --to {version.version} --host` does that"
     return [
         diagnostic(place._replace(advice=place.advice + remedy * place.is_fixed), version)
-        for place in port_host(file, Request(version, file)).places
+        for place in [
+            *port_host(file, Request(version, file)).places,
+            *stale_strings(file, version),
+        ]
     ]

@@ -12,13 +12,12 @@ from tvmscript_lite.frontend.scripts import ScriptFile
 from tvmscript_lite.port import Stale
 from tvmscript_lite.port.program import Program
 from tvmscript_lite.port.resolver import Resolver
+from tvmscript_lite.port.script_strings import NAME, parsed_strings
 from tvmscript_lite.source import Edit, Source, Span
 
 # Gives a file's new text, and why definitions were left.
 Migrate = Callable[[ScriptFile], tuple[str, tuple[Diagnostic, ...]]]
 _Found = Iterator[tuple[Stale, list[Edit]]]
-_PARSES = re.compile(r"tvm\.script\.(from_source|parse|parser\.(\w+\.)*parse)")
-_IS_SCRIPT = re.compile(r"@[\w.]*(prim_func|ir_module|function)\b")
 
 
 class _Snippet(Source):
@@ -35,7 +34,7 @@ class _Call(NamedTuple):
 def embedded_scripts(original: ScriptFile, file: ScriptFile, migrate: Migrate) -> _Found:
     """Each script of `file` that has to change, with its edits. `original` shows its version."""
     resolver = Resolver(Program(file.outline))
-    for node, is_template in _parsed_strings(resolver).items():
+    for node, is_template in parsed_strings(resolver).items():
         text = None if is_template else getattr(node, "value", None)
         yield from _string(resolver.program.span(node), text, original, migrate)
     if calls := [*_calls(resolver)]:
@@ -47,36 +46,8 @@ def embedded_scripts(original: ScriptFile, file: ScriptFile, migrate: Migrate) -
 # ---- Strings
 
 
-def _parsed_strings(resolver: Resolver) -> dict[ast.expr, bool]:
-    """The strings that reach `from_source`, and whether each is only a template or a part."""
-    program, found = resolver.program, dict[ast.expr, bool]()
-    calls = [call for call in program.all(ast.Call) if _PARSES.fullmatch(resolver.path(call.func))]
-    pending, seen = [(argument, False) for call in calls for argument in call.args[:1]], set()
-    while pending:
-        node, is_part = entry = pending.pop()
-        if entry in seen:
-            continue
-        seen.add(entry)
-        match node:
-            case ast.Constant(str()) | ast.JoinedStr():
-                if _IS_SCRIPT.search(program.span(node).text):
-                    found[node] = is_part or found.get(node, False)
-            case ast.Name(name):
-                statements = [program.parent[each] for each in program.bindings(name, node)]
-                pending += [(x.value, is_part) for x in statements if isinstance(x, ast.Assign)]
-            case ast.Call(ast.Name("dedent") | ast.Attribute(_, "dedent"), [text]):
-                pending.append((text, is_part))
-            case ast.Call(ast.Attribute(text, "strip" | "lstrip"), []):
-                pending.append((text, is_part))
-            case ast.BinOp(left, _, right):
-                pending += [(left, True), (right, True)]
-            case ast.Call(ast.Attribute(text, "format" | "replace")):
-                pending.append((text, True))
-    return found
-
-
 def _string(span: Span, text: str | None, original: ScriptFile, migrate: Migrate) -> _Found:
-    name, place = "the script in this string", span._replace(end=span.start + 3)
+    name, place = NAME, span._replace(end=span.start + 3)
     written = re.fullmatch(r"""(?s)[rR]?(\"\"\"|''')(?:\\\n)?(.*)\1""", span.text)
     if not written or written[2] != text:
         if "s_tir=True" not in span.text:

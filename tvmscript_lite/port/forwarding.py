@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from functools import lru_cache
 
 from tvmscript_lite.frontend.core.imports import imported, module_source
 from tvmscript_lite.source import Source
@@ -36,12 +36,8 @@ class Forwarding:
         """A module's file, what its imports bind, and the user's modules that it takes whole."""
         if (importer, module) not in self._imports:
             source = module_source(importer, module)
-            lines = [*_import_lines(source)] if source else []
-            names = {name: path for line in lines for name, path in imported(line).items()}
-            stars = [each for line in lines for each in _STAR.findall(line) if not TVM.match(each)]
-            # `imported` puts a dot after the module, even if that is only dots.
-            names = {name: re.sub(r"^\.(\.+\w+)$", r"\1", path) for name, path in names.items()}
-            self._imports[importer, module] = source.name if source else "", names, stars
+            file, text = (source.name, source.text) if source else ("", "")
+            self._imports[importer, module] = file, *_imports_in(text)
         return self._imports[importer, module]
 
 
@@ -49,6 +45,13 @@ def joined(module: str, name: str) -> str:
     return module + name if module.endswith(".") else f"{module}.{name}"
 
 
-def _import_lines(source: Source) -> Iterator[str]:
-    if "import" in source.text:
-        yield from (line.code for line in Outline(source).root.body if "import" in line.code)
+@lru_cache(maxsize=256)
+def _imports_in(text: str) -> tuple[dict[str, str], list[str]]:
+    lines = [line.code for line in Outline(Source(text)).root.body if "import" in line.code]
+    # `imported` puts a dot after the module, even if that is only dots.
+    names = {
+        name: re.sub(r"^\.(\.+\w+)$", r"\1", path)
+        for line in lines
+        for name, path in imported(line).items()
+    }
+    return names, [each for line in lines for each in _STAR.findall(line) if not TVM.match(each)]

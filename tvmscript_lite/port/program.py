@@ -138,8 +138,10 @@ class Program:
     def reaching(self, name: ast.Name) -> ast.AST | None:
         """The last binding of a name before a use of it, or else the first."""
         bindings = [each for each in self.bindings(name.id, name) if not self._is_stand_in(each)]
-        earlier = [each for each in bindings if self.takes_effect(each) <= self.span(name).start]
-        return earlier[-1] if earlier else bindings[0] if bindings else None
+        if len(bindings) < 2:
+            return next(iter(bindings), None)
+        at = self.span(name).start
+        return next((x for x in reversed(bindings) if self.takes_effect(x) <= at), bindings[0])
 
     def _is_stand_in(self, binding: ast.AST) -> bool:
         """Whether a binding is like `tvm = None`, for when an import fails."""
