@@ -120,6 +120,7 @@ def test_an_import_that_was_missing_is_seen(tvms_cli, project):
 
 def test_a_folder_that_becomes_a_package_moves_its_absolute_imports(tvms_cli):
     write("names.py", "from tvm.script import tir as T\n")
+    write("inner/names.py", "T = None\n")
     write("inner/kernel.py", KERNEL.replace("tvm.script import tir as", "names import"))
     before = tvms_cli("check", "inner/kernel.py")
     write("inner/__init__.py", "")

@@ -14,10 +14,8 @@ def stale_names(file: ScriptFile) -> list[Diagnostic]:
     from tvmscript_lite.port.script_strings import stale_strings
 
     remedy = f"; `tvms migrate --to {version.version} --host` does that"
+    places = [*port_host(file, Request(version, file)).places, *stale_strings(file, version)]
     return [
         diagnostic(place._replace(advice=place.advice + remedy * place.is_fixed), version)
-        for place in [
-            *port_host(file, Request(version, file)).places,
-            *stale_strings(file, version),
-        ]
+        for place in places
     ]

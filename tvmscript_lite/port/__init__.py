@@ -10,6 +10,7 @@ from tvmscript_lite.frontend.scripts import ScriptFile
 from tvmscript_lite.port.builder import port_builder
 from tvmscript_lite.port.calls import port_calls
 from tvmscript_lite.port.context import Context, Request, Stale
+from tvmscript_lite.port.forwarding import may_take_tvm
 from tvmscript_lite.port.members import port_members
 from tvmscript_lite.port.names import port_names, report_module_attributes
 from tvmscript_lite.port.strings import port_strings
@@ -33,7 +34,7 @@ def port_host(file: ScriptFile, request: Request) -> Port:
     """Port the Python around a file's scripts."""
     code = file.outline.code
     is_evident = bool(file.definitions or _EVIDENT.search(code))
-    if not is_evident and "import" not in code:
+    if not (is_evident or "tvm" in code or may_take_tvm(file.outline)):
         return Port([], [], 0)
     context = Context(file, request)
     names = (x for kind in (ast.Name, ast.Attribute) for x in context.program.all(kind))

@@ -3,6 +3,7 @@
 import re
 import sys
 from functools import lru_cache
+from itertools import accumulate
 
 from tvmscript_lite.frontend.core.imports import imported, module_source
 from tvmscript_lite.source import Source
@@ -10,6 +11,8 @@ from tvmscript_lite.syntax.outline import Outline
 
 TVM = re.compile(r"tvm(_ffi)?(\.|$)")
 _STAR = re.compile(r"from\s+([\w.]+)\s+import\s*\*")
+_IMPORT = re.compile(r"(?:\bfrom +[\w.]+ +)?\bimport\b *(?:\([^)]*|(?:\\\n|[^;\n])*)")
+_DOTTED = re.compile(r"(?<![\w.])(\w+)((?:\.\w+)+)")
 _DEPTH = 4
 
 
@@ -41,13 +44,26 @@ class Forwarding:
         return self._imports[importer, module]
 
 
+def may_take_tvm(outline: Outline) -> bool:
+    """Whether a file may get one of TVM's names from another. This spares parsing the rest."""
+    code, forwarding = outline.code, Forwarding()
+    names, stars = _bound_by([" ".join(each.split()) for each in _IMPORT.findall(code)])
+    dotted = [*names.values()]
+    for head, rest in set(_DOTTED.findall(code)) if names else ():
+        dotted += accumulate([names[head], *rest.split(".")[1:]], joined) if head in names else ()
+    return bool(stars) or any(forwarding.path(outline.source.name, each) for each in dotted)
+
+
 def joined(module: str, name: str) -> str:
     return module + name if module.endswith(".") else f"{module}.{name}"
 
 
 @lru_cache(maxsize=256)
 def _imports_in(text: str) -> tuple[dict[str, str], list[str]]:
-    lines = [line.code for line in Outline(Source(text)).root.body if "import" in line.code]
+    return _bound_by([x.code for x in Outline(Source(text)).root.body if "import" in x.code])
+
+
+def _bound_by(lines: list[str]) -> tuple[dict[str, str], list[str]]:
     # `imported` puts a dot after the module, even if that is only dots.
     names = {
         name: re.sub(r"^\.(\.+\w+)$", r"\1", path)
