@@ -3,6 +3,7 @@
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -283,3 +284,14 @@ text = "@T.prim_func\\ndef f(A: T.Buffer([1])):\\n    with T.block('b'):\\n     
 tvms.migrate_source(text, to="0.27"), tvms.format_source(text, canonical=True)
 print([name for name in sys.modules if "relax" in name])"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.filterwarnings("ignore::tvmscript_lite.ScriptWarning")
+def test_what_was_not_read_is_not_called_current(tvms_cli):
+    Path("m.py").write_text(
+        "from tvm.script import ir as I, relax as R\n"
+        "@I.ir_module\nclass M:\n    @R.function\n    def f(x: R.Tensor):\n"
+        "        return x.dtype.bits\n"
+    )
+    status, _, err = tvms_cli("migrate", "--tvm", "0.19", "--to", "0.27", "--strict", "m.py")
+    assert status == 1 and "0 left, 1 unchanged but not read whole" in err

@@ -40,7 +40,7 @@ from tvmscript_lite.recursion import with_recursion_limit
 from tvmscript_lite.source import Edit, Span
 
 VERIFIED, UNVERIFIED, LEFT, CURRENT = "verified", "rewritten unverified", "left", "already current"
-IN_PART = "verified in part"
+IN_PART, UNREAD = "verified in part", "unchanged but not read whole"
 _ROOT_COMMENT = re.compile(r"# with \w+\.s?block")  # It is respelled, so it need not be kept.
 
 
@@ -98,8 +98,10 @@ class _Job:
 
     @property
     def outcome(self) -> str:
-        if self.why_left or not self.edit:
-            return LEFT if self.why_left else CURRENT
+        if self.why_left:
+            return LEFT
+        if not self.edit:
+            return UNREAD if self.is_converted and self.why_unread else CURRENT
         if not self.readings:
             return UNVERIFIED
         return IN_PART if self.why_unread else VERIFIED
@@ -177,8 +179,8 @@ def _notes(job: _Job, explain: bool) -> Iterator[Diagnostic]:
         return
     if job.why_reprinted:
         yield outcome_of(definition, "was reprinted", job.why_reprinted, "note")
-    if explain and job.why_unread and job.outcome in (UNVERIFIED, IN_PART):
-        verdict = "is unverified" if job.outcome == UNVERIFIED else "is verified only in part"
+    if explain and job.why_unread and job.outcome in (UNVERIFIED, IN_PART, UNREAD):
+        verdict = "is verified only in part" if job.outcome == IN_PART else "is unverified"
         yield outcome_of(definition, verdict, job.why_unread, "note")
     if job.is_ill_formed:
         message = f"`{definition.name}` uses a variable or buffer outside its scope"

@@ -26,6 +26,7 @@ from tvmscript_lite.migrate.migrator import (
     CURRENT,
     IN_PART,
     LEFT,
+    UNREAD,
     UNVERIFIED,
     VERIFIED,
 )
@@ -61,9 +62,9 @@ def run(args: argparse.Namespace) -> int:
     companions.find_shared_names()
     rewriter = partial(_migrate, companions=companions, args=args)
     status, tally = rewrite.rewrite_files(args, rewriter, "migrated", together=paths)
-    coverage = Coverage(tally[VERIFIED], tally[IN_PART], tally[UNVERIFIED])
-    counts = {VERIFIED: coverage.whole, UNVERIFIED: coverage.in_part + coverage.not_at_all}
-    counts |= {LEFT: tally[LEFT]} | ({CURRENT: tally[CURRENT]} if tally[CURRENT] else {})
+    coverage = Coverage(tally[VERIFIED], tally[IN_PART], tally[UNVERIFIED] + tally[UNREAD])
+    counts = {VERIFIED: coverage.whole, UNVERIFIED: tally[IN_PART] + tally[UNVERIFIED]}
+    counts |= {LEFT: tally[LEFT]} | {each: tally[each] for each in (CURRENT, UNREAD) if tally[each]}
     if tally[PORTED] or tally[STALE]:
         report.note(_host_summary(tally, args.host))
     report.note("definitions: " + ", ".join(f"{count} {each}" for each, count in counts.items()))
