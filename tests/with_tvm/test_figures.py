@@ -81,7 +81,8 @@ def test_it_prints_the_table_beside_pytorch():
 
 
 def test_passes_and_failures_are_counted(printed, folder):
-    releases, others, features, *_ = printed.values()
+    releases, others, *_ = printed.values()
+    (features,) = [rows for heading, rows in printed.items() if "Features" in heading]
     assert releases["0.19"] == ["1 / 1"] * 4
     assert releases["0.24"] == ["1 / 2", "", "", "1 / 2"]
     assert others["kernels printed by 0.27"] == [*["3 / 3"] * 4, "4 / 4"]
