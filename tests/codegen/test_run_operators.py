@@ -197,6 +197,19 @@ def test_only_fast_math_reorders_a_float_sum():
         assert_array_equal(fast, special)
 
 
+def test_fast_math_lets_a_scaled_value_cancel_with_its_maximum():
+    body = """
+        for j in range(40):
+            Peak[0] = T.max(Peak[0], A[j] * 0.088)
+        for j in range(40):
+            A[j] = T.exp(A[j] * 0.088 - Peak[0])
+    """
+    masked = np.full(40, -1e30, "float32")
+    func = script("A: T.Buffer((40,)), Peak: T.Buffer((1,))", body)
+    tvms.build(func, fast_math=True)(masked, np.float32([-np.inf]))
+    assert_array_equal(masked, 1)
+
+
 def test_the_fast_math_flag(tvms_cli):
     assert "tvms_fma" in tvms_cli("codegen", EXAMPLES / "matmul.py", "--fast-math")[1]
     assert "tvms_fma" not in tvms_cli("codegen", EXAMPLES / "matmul.py")[1]

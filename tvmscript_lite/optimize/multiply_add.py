@@ -14,15 +14,12 @@ def fuse_multiply_adds(node: ir.Node) -> Any:
     node = ir.map_children(node, fuse_multiply_adds)
     if type(node) is not ir.Binary or node.dtype not in (ir.FLOAT32, ir.FLOAT64):
         return node
-
-    def negated(value: ir.Expr) -> ir.Expr:
-        return ir.Binary("Mul", value, ir.FloatImm(-1.0, value.dtype), value.dtype)
-
+    # Not a difference, which often has to cancel exactly, as in `exp(x * scale - peak)`.
     match node:
-        case ir.Binary("Add" | "Sub" as op, c, ir.Binary("Mul", a, b)):
-            args = (a if op == "Add" else negated(a)), b, c
-        case ir.Binary("Add" | "Sub" as op, ir.Binary("Mul", a, b), c):
-            args = a, b, (c if op == "Add" else negated(c))
+        case ir.Binary("Add", c, ir.Binary("Mul", a, b)) | ir.Binary(
+            "Add", ir.Binary("Mul", a, b), c
+        ):
+            args = a, b, c
         case _:
             return node
     is_plain = all(each.dtype is node.dtype for each in args) and not has_side_effects(args)
