@@ -100,6 +100,7 @@ def test_harvest_takes_whole_files_and_each_self_contained_script_once(clone):
         "files/v0.26.0/tests__test_newer_python.py",
         "files/v0.26.0/tests__test_things.py",
         "native/v0.26.0/things__on_device_L27.py",
+        "relax/v0.26.0/things__Mixed_L31.py",
     ]
     assert found["closed/v0.26.0/things__nested_L9.py"] == NESTED
     assert found["files/v0.26.0/tests__test_things.py"] == TESTS

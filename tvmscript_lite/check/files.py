@@ -83,7 +83,9 @@ def report_on(file: ScriptFile, verdicts: Sequence[Verdict], enabled: Collection
     problems += [*strays(file), *unread]
     unknowns = sorted([each for each in problems if _is_unknown(each, file)], key=offset_of)
     findings = [_completed(each) for each in problems if not _is_unknown(each, file)]
-    findings += stale_names(file) if "stale" in enabled else []
+    if "stale" in enabled:  # Within a script the reader may have said the same, and with a fix.
+        said = {offset_of(each) for each in findings if each.code == "version"}
+        findings += [each for each in stale_names(file) if offset_of(each) not in said]
     # One statement of a macro, or one `+=`, can show the same fault several times.
     places = {(offset_of(each), each.code): each for each in reversed(findings)}
     findings = [*map(_completed, without_suppressed(file.outline, [*places.values()]))]

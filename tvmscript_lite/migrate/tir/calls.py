@@ -168,7 +168,7 @@ RULES: list[Rule[TirEditor]] = [
         _has_stale_dtype
     ),
     call_rule("variable-type", _variable_type, ["Var"], crosses(Trait.POINTER_TYPE_OBJECTS)),
-    call_rule("pointer-type", _pointer_type, [".access_ptr"], crosses(Trait.POINTER_TYPE_OBJECTS)),
+    call_rule("element-type", _pointer_type, [".access_ptr"], crosses(Trait.POINTER_TYPE_OBJECTS)),
     call_rule("unused-value", _unused_value, ["attr"], gains(Trait.NUMERIC_ATTRIBUTES)),
     call_rule("float-constant", _float_constant, COMMON_NAMES),
     call_rule("let-expression", _let_expression, ["Let", "let_call"]),
