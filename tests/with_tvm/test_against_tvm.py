@@ -38,11 +38,11 @@ def ours_of(path):
 
 @pytest.fixture
 def theirs_of(tmp_path):
-    """What TVM makes of the file itself, not of our print of it. Older files are migrated first."""
+    """What TVM makes of the file itself, not of our print of it. Older files are ported first."""
 
     def theirs_of(path):
         copy = tmp_path / path.name
-        copy.write_text(tvms.migrate_source(path.read_text(), to="0.27"))
+        copy.write_text(tvms.migrate_source(path.read_text(), to="0.27", host=True))
         names = runpy.run_path(str(copy))
         names.update({name: make() for name, make in names.items() if name.startswith("make_")})
         (script,) = [v for v in names.values() if isinstance(v, tvm.tirx.PrimFunc | tvm.IRModule)]
